@@ -1,0 +1,1 @@
+"""Model selection when the customer goes to the closest prediction."""
