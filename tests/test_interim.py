@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 from competitive_sklearn import interim
+from competitive_sklearn.interim import _table
 
 NAMES = ["normal", "laplace", "logistic", "uniform", "triangular"]
 SCIPY = [
@@ -194,12 +195,13 @@ def test_skewed_and_heavy_families(family, kink):
 
 def test_a_density_that_defeats_the_integrator_warns():
     with pytest.warns(RuntimeWarning, match="less accurate"):
-        interim.ex_post_payoff(0, 1, 2, family=stats.gamma(0.1))
+        interim.ex_post_payoff(0, 1, 2, family=stats.gamma(0.5))
 
 
 @pytest.mark.parametrize("family", NAMES)
 @pytest.mark.parametrize("other", ["laplace", "logistic", "triangular"])
-def test_tables_match_single_contests(family, other):
+def test_tables_match_single_contests(family, other, monkeypatch):
+    monkeypatch.setattr(_table, "EVALUATIONS_PER_PAIR", np.inf)  # however small
     (bias, rival), (std, rival_std) = random_contests(20)
     table = bias, std, rival[:, None], rival_std[:, None]
     values = [

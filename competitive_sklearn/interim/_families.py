@@ -125,7 +125,7 @@ def check_family(family: Any, name: str = "family") -> Family:
     ends = np.abs(np.array(family.support()) - mean) / std
     ends = ends[np.isfinite(ends)]
     # Knots in powers of four, up to the first that has no density beyond it.
-    ladder = 4.0 ** np.arange(30)
+    ladder = 4.0 ** np.arange(40)
     with np.errstate(all="ignore"):
         inside = ladder[density(ladder) + density(-ladder) > 0]
     knots = ladder[ladder <= 4 * max([1, *inside, *ends])]

@@ -50,13 +50,15 @@ def integrate(
         split &= half > 2e-16 * np.abs(middle)
         total = total + by_owner(values @ WEIGHTS * half * ~split)
         mass = mass + by_owner(sizes * ~split)
+        # Nodes a few roundings apart can look smooth at a pole, so trust none of it.
+        errors = np.where(half < 1e-14 * np.abs(middle), sizes, errors)
         doubt = doubt + by_owner(errors * ~split)
         if not split.any():
             break
         panel = np.tile(panel[split], 2)
         low = np.concatenate([low[split], middle[split]])
         high = np.concatenate([middle[split], high[split]])
-    if not (doubt <= 1e-8 * mass.max(axis=0) + 1e-15).all():
+    if not (doubt <= 50 * TOLERANCE * mass.max(axis=0) + 1e-15).all():
         warnings.warn(
             "The payoff may be less accurate than 1e-9, because the density of a "
             "family is unbounded or rough.",

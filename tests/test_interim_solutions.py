@@ -1,0 +1,140 @@
+"""Strategy classes, solution concepts and the paper's theorems."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from competitive_sklearn import interim
+from competitive_sklearn.interim import StrategyClass
+
+ERRORS = np.r_[np.linspace(0.01, 4, 40), np.inf]
+# Beyond 1.5 a strict gain can be smaller than rounding.
+NEAR = ERRORS < 1.5
+fractions = st.floats(0, 1)
+
+
+@pytest.mark.parametrize("family", ["laplace", "triangular", "normal"])
+@given(bias=fractions, slack=fractions)
+def test_theorems_3_1_and_3_2_removing_bias_never_hurts(family, bias, slack):
+    std = slack * np.sqrt(1 - bias**2)
+    assert interim.is_individually_rational(bias, std)
+    biased, unbiased = interim.ex_post_payoff([[bias], [0]], std, ERRORS, family=family)
+    assert (unbiased >= biased - 1e-12).all()
+
+
+@given(st.lists(st.integers(0, 100), min_size=2, max_size=2, unique=True))
+def test_theorem_4_1_variance_is_better_than_bias(percents):
+    bias = np.sort(percents)[:, None] / 100
+    less, more = interim.ex_post_payoff(bias, np.sqrt(1 - bias**2), ERRORS)
+    assert (less > more)[NEAR].all()
+    assert (less > more - 1e-15).all()
+
+
+@given(best=st.floats(0.2, 0.9), curvature=st.floats(0.1, 2))
+def test_theorem_4_3_the_monopoly_choice_has_too_much_bias(best, curvature):
+    near = StrategyClass.from_tradeoff(
+        lambda b2: 1 + curvature * (b2 - best**2) ** 2,
+        best + np.array([-1e-6, 0, 1e-6]),
+    )
+    assert interim.monopoly_payoff(near.bias, near.std).argmax() == 1
+    payoffs = interim.ex_post_payoff(near.bias, near.std, ERRORS[NEAR, None])
+    assert (np.diff(payoffs) < 0).all()
+
+
+@given(bias=fractions, opponent=st.tuples(st.floats(-3, 3), st.floats(0, 3)))
+def test_rational_alone_is_rational_in_competition(bias, opponent):
+    assert interim.expected_payoff(bias, np.sqrt(1 - bias**2), [opponent]) >= -1e-12
+
+
+@pytest.mark.parametrize("family", ["normal", "laplace", "logistic"])
+@pytest.mark.parametrize("floor", [0, 0.3])
+def test_least_bias_is_ex_post_dominant(family, floor):
+    frontier = StrategyClass.constant_error(
+        min_bias=floor, n_strategies=15, family=family
+    )
+    assert_allclose(frontier.bias**2 + frontier.std**2, 1)
+    verdict = interim.ex_post_dominance(frontier)
+    assert verdict
+    assert verdict.strategy.bias == floor
+    assert interim.pure_equilibria(frontier) == [(frontier[0], frontier[0])]
+    assert (
+        interim.best_response(frontier, [(0, 1), (0.5, 0.2, "uniform")]) == frontier[0]
+    )
+
+
+def test_ex_post_counterexample_at_a_large_reward():
+    frontier = StrategyClass.constant_error()
+    assert interim.dominance(frontier, reward=5)
+    verdict = interim.ex_post_dominance(frontier, reward=5)
+    assert not verdict
+    case = verdict.counterexample
+    judged, better = (
+        interim.ex_post_payoff(*strategy[:2], case.opponent, reward=5)
+        for strategy in (verdict.strategy, case.better)
+    )
+    assert better - judged == pytest.approx(case.gain)
+    assert better > judged
+
+
+def test_uniform_errors_have_a_biased_equilibrium():
+    frontier = StrategyClass.constant_error(family="uniform")
+    for mix in interim.equilibrium(frontier).strategies:
+        assert mix @ frontier.bias == pytest.approx(0.68)
+    case = interim.dominance(frontier).counterexample
+    assert interim.best_response(frontier, [case.opponent]) == case.better
+    assert case.better.bias > 0
+
+
+def test_dominance_judges_the_strategy_asked_for():
+    strategies = StrategyClass([0, 0.1], [1, 0.2])
+    assert interim.dominance(strategies).strategy == strategies[1]
+    assert interim.dominance(strategies, index=-1)
+    assert interim.dominance(strategies, index=0).counterexample.better == strategies[1]
+
+
+def test_players_may_have_different_classes():
+    own = StrategyClass.constant_error(n_strategies=11, family="uniform")
+    other = StrategyClass.constant_error(0.8, min_bias=0.3, n_strategies=7)
+    ((first, second),) = interim.pure_equilibria(own, other)
+    assert interim.best_response(own, [second]) == first
+    assert interim.best_response(other, [first]) == second == other[0]
+    result = interim.equilibrium(own, other)
+    assert result.strategies[0] @ own.bias == first.bias
+    assert result.payoffs[1] == pytest.approx(
+        interim.expected_payoff(*second[:2], [first])
+    )
+
+
+def test_a_monopoly_is_indifferent_along_the_frontier():
+    frontier = StrategyClass.constant_error()
+    assert interim.is_individually_rational(frontier.bias, frontier.std).all()
+    assert not interim.is_individually_rational(0.6, 0.8 + 1e-12)
+    assert interim.best_response(frontier, []) == frontier[0]
+
+
+PAIR = StrategyClass([0, 1], 1)
+
+
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        (lambda: StrategyClass([], []), "bias and std"),
+        (lambda: StrategyClass(np.zeros(2002), 1), "bias and std"),
+        (lambda: StrategyClass.constant_error(-1), "total_error"),
+        (lambda: StrategyClass.constant_error(min_bias=2), "min_bias"),
+        (lambda: StrategyClass.constant_error(n_strategies=10**12), "n_strategies"),
+        (lambda: StrategyClass.from_tradeoff(lambda b2: 1, [0, 2]), "total_error"),
+        (lambda: StrategyClass.from_tradeoff(1, [0]), "total_error"),
+        (lambda: interim.best_response(PAIR, [([0, 1], 1)]), "opponents"),
+        (lambda: interim.dominance(PAIR, index=2), "index"),
+        (lambda: interim.dominance(PAIR, [(0, 1)]), "opponent_strategies"),
+        (lambda: interim.equilibrium(PAIR, reward=[1, 2]), "reward"),
+        (lambda: interim.ex_post_dominance(PAIR, []), "opponent_errors"),
+        (lambda: interim.ex_post_payoff(0, 1, np.nan), "opponent_error"),
+    ],
+)
+def test_bad_input(call, name):
+    with pytest.raises((TypeError, ValueError), match=f"^{name} must"):
+        call()
