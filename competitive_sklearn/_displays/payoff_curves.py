@@ -1,0 +1,165 @@
+"""Payoff against a player's own choice, with one curve per opponent."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import interim
+from .._equilibria import best_responses
+from .canvas import axes, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class PayoffCurveDisplay:
+    """Curves of payoff against a player's own choice, with a dot at each one's best.
+
+    Parameters
+    ----------
+    x : array-like of shape (n_choices,)
+        The player's choices, such as biases or values of ``alpha``.
+    curves : mapping of label to array-like of shape (n_choices,)
+        Each curve's payoffs. Colours run from dark to light in this order.
+    errors : mapping of label to array-like of shape (n_choices,), default=None
+        The half-width of a band around any of the curves, such as a standard error.
+    xlabel, ylabel, legend_title : str
+        What `x`, the payoffs and the labels stand for.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    lines_ : list of matplotlib Line2D
+        One for each curve.
+
+    Examples
+    --------
+    >>> from competitive_sklearn import PayoffCurveDisplay, interim
+    >>> frontier = interim.StrategyClass.constant_error()
+    >>> display = PayoffCurveDisplay.from_ex_post(frontier, [0.5, 1, 2])
+    >>> list(display.curves)
+    [0.5, 1.0, 2.0]
+    """
+
+    def __init__(
+        self,
+        x: ArrayLike,
+        curves: Mapping[Any, ArrayLike],
+        *,
+        errors: Mapping[Any, ArrayLike] | None = None,
+        xlabel: str = "Choice",
+        ylabel: str = "Payoff",
+        legend_title: str = "Opponent",
+    ) -> None:
+        self.x = x
+        self.curves = curves
+        self.errors = errors
+        self.xlabel = xlabel
+        self.ylabel = ylabel
+        self.legend_title = legend_title
+
+    @classmethod
+    def from_ex_post(
+        cls,
+        strategies: interim.StrategyClass,
+        opponent_errors: ArrayLike,
+        *,
+        reward: float = 1,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot the ex post payoff by bias, against each of `opponent_errors`."""
+        errors = np.ravel(opponent_errors).astype(float)
+        payoffs = interim.ex_post_payoff(
+            strategies.bias,
+            strategies.std,
+            errors[:, None],
+            reward=reward,
+            family=strategies.family,
+        )
+        return cls(
+            strategies.bias,
+            dict(zip(errors.tolist(), payoffs, strict=True)),
+            xlabel="Bias",
+            ylabel="Ex post payoff",
+            legend_title="Opponent's error",
+        ).plot(ax)
+
+    @classmethod
+    def from_expected(
+        cls,
+        strategies: interim.StrategyClass,
+        opponent_strategies: interim.StrategyClass,
+        *,
+        reward: float = 1,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot the expected payoff by bias, against each of `opponent_strategies`."""
+        other = opponent_strategies
+        payoffs = interim.payoff_matrix(strategies, other, reward=reward)
+        labels = zip(other.bias.tolist(), other.std.tolist(), strict=True)
+        return cls(
+            strategies.bias,
+            dict(zip(labels, payoffs.T, strict=True)),
+            xlabel="Bias",
+            ylabel="Expected payoff",
+            legend_title="Opponent's bias, std",
+        ).plot(ax)
+
+    def plot(self, ax: Axes | None = None, *, mark_best: bool = True) -> Self:
+        """Draw on `ax`, or on a new figure; `mark_best` dots each curve's maximum."""
+        x = np.asarray(self.x)
+        curves, errors = self._arrays("curves"), self._arrays("errors")
+        if not curves or not errors.keys() <= curves.keys():
+            raise ValueError("curves must not be empty, nor lack a label of errors.")
+        ax = axes(ax)
+        from matplotlib import colormaps
+
+        colours = colormaps["viridis"](np.linspace(0, 0.85, len(curves)))
+        # On a flat curve the dot goes to the first choice, not to a rounding error.
+        sizes = np.abs(np.nan_to_num(list(curves.values())))
+        tolerance = 1e-12 * np.median(sizes)
+        self.lines_ = []
+        for (label, y), colour in zip(curves.items(), colours, strict=True):
+            self.lines_ += ax.plot(x, y, color=colour, label=_text(label))
+            if label in errors:
+                band = y - errors[label], y + errors[label]
+                ax.fill_between(x, *band, color=colour, alpha=0.2, linewidth=0)
+            known = np.flatnonzero(np.isfinite(y))
+            if mark_best and known.size:
+                best = known[best_responses(y[known, None], tolerance).argmax()]
+                ax.plot(x[best], y[best], "o", color=colour, markersize=5)
+        ax.set(xlabel=literal(self.xlabel), ylabel=literal(self.ylabel))
+        ax.legend(
+            self.lines_,
+            [_text(label) for label in curves],
+            title=literal(self.legend_title),
+            fontsize="small",
+            title_fontsize="small",
+        )
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+    def _arrays(self, name: str) -> dict[Any, np.ndarray]:
+        """Return the attribute `curves` or `errors` as arrays that fit `x`."""
+        given = getattr(self, name)
+        pairs = () if given is None else given.items()
+        arrays = {label: np.asarray(y, dtype=float) for label, y in pairs}
+        for label, y in arrays.items():
+            if y.ndim != 1 or y.shape != np.shape(self.x):
+                raise ValueError(
+                    f"{name}[{label!r}] must have one value for each x, in one "
+                    f"dimension; got shape {y.shape} beside {np.shape(self.x)}."
+                )
+        return arrays
+
+
+def _text(label: object) -> str:
+    """Return a label as typed, but for floats, which are cut to four figures."""
+    if isinstance(label, tuple):
+        return ", ".join(map(_text, label))
+    return f"{label:.4g}" if isinstance(label, float) else literal(label)
