@@ -1,0 +1,150 @@
+"""Targets and predictions as float64 arrays of one shape, whatever they came as."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Kind = Literal["value", "label", "probability"]
+
+
+def as_columns(y: Any) -> NDArray[Any]:
+    """Return a target as an array of shape (n_rows, n_outputs)."""
+    array = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    return array.reshape(len(array), -1)
+
+
+def _codes(labels: NDArray[Any], classes: NDArray[Any]) -> Indices:
+    """Return each label's position in the sorted `classes`."""
+    if labels.dtype.kind in "biuf" and classes.dtype.kind in "biuf":
+        codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+        unknown = classes[codes] != labels
+    else:
+        found, distinct = pd.factorize(labels.ravel(), use_na_sentinel=False)
+        position = {label: code for code, label in enumerate(classes.tolist())}
+        known = np.array([position.get(label, -1) for label in distinct.tolist()])
+        codes = known[found].reshape(labels.shape)
+        unknown = codes < 0
+    if unknown.any():
+        raise ValueError(
+            f"The label {labels[unknown].tolist()[0]!r} is not one of the target's "
+            f"classes, {classes[:10].tolist()}."
+        )
+    return codes
+
+
+@dataclass(frozen=True)
+class Response:
+    """What a loss reads from a model, and how that becomes numbers.
+
+    An encoded array has shape (..., n_rows, width). Values stay as they are, labels
+    become positions in `classes`, and probabilities get one column per class.
+    """
+
+    kind: Kind
+    n_outputs: int
+    classes: tuple[NDArray[Any], ...] = ()
+
+    @classmethod
+    def of(cls, kind: Kind, y: NDArray[Any], also: Sequence[Any] = ()) -> "Response":
+        """Describe `y` (n_rows, n_outputs). Fitted models in `also` add classes."""
+        if kind == "value":
+            return cls(kind, y.shape[1])
+        classes = [np.sort(pd.unique(column)) for column in y.T]
+        if len(classes) == 1:
+            for more in also:
+                if set(np.ravel(more).tolist()) & set(classes[0].tolist()):
+                    classes[0] = np.union1d(classes[0], more)
+        return cls(kind, y.shape[1], tuple(classes))
+
+    @property
+    def method(self) -> str:
+        return "predict_proba" if self.kind == "probability" else "predict"
+
+    @property
+    def column_weights(self) -> Floats:
+        """Weights (width,) that average over classes, then over outputs."""
+        if self.kind != "probability":
+            return np.full(self.n_outputs, 1 / self.n_outputs)
+        sizes = np.array([len(classes) for classes in self.classes])
+        return np.repeat(1 / (sizes * self.n_outputs), sizes)
+
+    @property
+    def width(self) -> int:
+        if self.kind == "probability":
+            return sum(len(classes) for classes in self.classes)
+        return self.n_outputs
+
+    def encode_target(self, y: NDArray[Any]) -> Floats:
+        """Encode `y` (n_rows, n_outputs) as a perfect prediction."""
+        if self.kind != "probability":
+            return self.encode(y, (len(y),))
+        return np.hstack(
+            [
+                _codes(column, classes)[:, None] == np.arange(len(classes))
+                for column, classes in zip(y.T, self.classes, strict=True)
+            ]
+        ).astype(np.float64)
+
+    def encode(
+        self, output: Any, shape: tuple[int, ...], model_classes: Any = None
+    ) -> Floats:
+        """Encode what `method` returned; `shape` is its expected (..., n_rows)."""
+        if self.kind == "probability":
+            return self._encode_probabilities(output, shape, model_classes)
+        array = output.toarray() if sparse.issparse(output) else np.asarray(output)
+        full = (*shape, self.n_outputs)
+        if array.shape != full and (self.n_outputs > 1 or array.shape != shape):
+            raise ValueError(
+                f"The predictions have shape {array.shape}, but the target has "
+                f"{shape[-1]} rows and {self.n_outputs} output(s)."
+            )
+        array = array.reshape(full)
+        if self.kind == "value":
+            return array.astype(np.float64, copy=False)
+        encoded = np.empty(full)
+        for column, classes in enumerate(self.classes):
+            encoded[..., column] = _codes(array[..., column], classes)
+        return encoded
+
+    def _encode_probabilities(
+        self, output: Any, shape: tuple[int, ...], model_classes: Any
+    ) -> Floats:
+        if self.n_outputs == 1:
+            output, model_classes = [output], [model_classes]
+        elif not isinstance(output, list):  # multi-label: one column per label
+            positive = np.moveaxis(np.asarray(output), -1, 0)
+            output = list(np.stack([1 - positive, positive], axis=-1))
+            model_classes = None
+        if model_classes is None:
+            model_classes = [None] * self.n_outputs
+        parts = []
+        for given, own, classes in zip(
+            output, model_classes, self.classes, strict=True
+        ):
+            part = np.zeros((*shape, len(classes)))
+            columns = _codes(np.asarray(classes if own is None else own), classes)
+            if np.shape(given) != (*shape, len(columns)):
+                raise ValueError(
+                    f"The probabilities have shape {np.shape(given)}, but there are "
+                    f"{shape[-1]} rows and {len(columns)} classes."
+                )
+            part[..., columns] = given
+            parts.append(part)
+        return np.concatenate(parts, axis=-1)
+
+    def decode(self, encoded: Floats) -> NDArray[Any]:
+        """Return values or labels (n_rows, width) as `predict` would give them."""
+        decoded: NDArray[Any] = encoded
+        if self.kind == "label":
+            codes = encoded.astype(np.intp).T
+            decoded = np.column_stack(
+                [classes[c] for classes, c in zip(self.classes, codes, strict=True)]
+            )
+        return decoded[:, 0] if self.n_outputs == 1 else decoded

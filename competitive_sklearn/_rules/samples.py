@@ -1,0 +1,105 @@
+"""Drawing a player's training sample from a fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .responses import Indices
+
+SCHEMES = ("bootstrap", "distinct_bootstrap", "subsample")
+#: What ``resampling="auto"`` draws for a game, unless a player holds out rows.
+GAME_SCHEME = "distinct_bootstrap"
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One split of the rows, with what a sample of its training rows must respect.
+
+    `groups`, and each of `classes` and `categories`, holds one small non-negative code
+    per training row.
+    """
+
+    number: int
+    train: Indices
+    test: Indices
+    #: Samples take whole groups.
+    groups: Indices | None = None
+    #: Samples keep every class of each output.
+    classes: tuple[Indices, ...] = ()
+    #: Samples keep every category of these feature columns.
+    categories: tuple[Indices, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows `train`, each taken `counts` times; None means the fold as it is."""
+
+    train: Indices
+    counts: Indices | None = None
+    #: Seeds the estimator's unset `random_state` parameters.
+    seed: int | None = None
+    #: Whether rows were swapped in to keep a category.
+    mended: bool = False
+
+    @property
+    def rows(self) -> Indices:
+        return self.train if self.counts is None else np.repeat(self.train, self.counts)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """One player's stream of samples. A sample depends on its numbers alone."""
+
+    scheme: str | None
+    entropy: int
+    #: Players with different streams draw independently.
+    stream: int = 0
+    #: The size of the samples, as a multiple of the scheme's own.
+    size: float = 1.0
+
+    def draw(self, fold: Fold, resample: int, attempt: int = 0) -> Sample:
+        key = [self.entropy, self.stream, fold.number, resample, attempt]
+        rng = np.random.default_rng(key)
+        seed = int(rng.integers(2**31))
+        if self.scheme is None:
+            return Sample(fold.train, None, seed)
+        units = slice(None) if fold.groups is None else fold.groups
+        n_units = len(fold.train) if fold.groups is None else fold.groups.max() + 1
+        if self.scheme == "subsample":
+            n_drawn = np.clip(int(n_units * self.size / 2), 1, n_units)
+            drawn = rng.choice(n_units, n_drawn, replace=False, shuffle=False)
+        else:
+            drawn = rng.integers(n_units, size=max(round(n_units * self.size), 1))
+        counts = np.bincount(drawn, minlength=n_units)
+        if self.scheme == "distinct_bootstrap":
+            np.minimum(counts, 1, out=counts)
+        mended = _misses_any(counts[units], fold.categories)
+        if mended or _misses_any(counts[units], fold.classes):
+            unit_of_row = np.arange(n_units)[units]
+            _swap_in(counts, unit_of_row, fold.classes + fold.categories, rng)
+        return Sample(fold.train, counts[units], seed, mended)
+
+
+def _misses_any(counts: Indices, columns: Sequence[Indices]) -> bool:
+    return any(not np.bincount(codes, weights=counts).all() for codes in columns)
+
+
+def _swap_in(
+    counts: Indices,
+    unit_of_row: Indices,
+    columns: Sequence[Indices],
+    rng: np.random.Generator,
+) -> None:
+    """Give each missing code one unit, in place of draws that no code depends on."""
+    order = rng.permutation(len(unit_of_row))
+    order = order[np.argsort(counts[unit_of_row[order]] == 0, kind="stable")]
+    needed = np.zeros(len(counts), dtype=bool)
+    for codes in columns:
+        first = np.unique(codes[order], return_index=True)[1]
+        needed[unit_of_row[order[first]]] = True
+    added = needed & (counts == 0)
+    counts[added] = 1
+    spare = np.repeat(np.arange(len(counts)), counts - needed)
+    dropped = rng.choice(spare, min(added.sum(), len(spare)), replace=False)
+    counts -= np.bincount(dropped, minlength=len(counts))
