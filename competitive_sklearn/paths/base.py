@@ -1,0 +1,99 @@
+"""The interface that every fast path shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .._rules.responses import Floats
+from .._rules.samples import Sample
+from .._sklearn_private import has_valid_parameters
+from .dataset import Dataset
+
+Params = dict[str, Any]
+
+
+class StepAside(Exception):
+    """Raised by a path that cannot promise the answer of an ordinary fit."""
+
+
+class Path(ABC):
+    """Fits candidates that differ only in some parameters, all at once.
+
+    A path is like an estimator whose outputs have a leading axis of candidates. Each
+    sample is fitted on a shallow copy of it. For a classifier, set ``classes_`` in
+    `fit`; define ``predict_proba`` and ``decision_function`` if they come cheaply.
+
+    Whenever `fit` or `predict` raises, each candidate is cloned and fitted in the
+    ordinary way instead. So is any single candidate for which the path predicts NaN.
+
+    Attributes
+    ----------
+    name : str
+        What a fitted search's ``get_paths()`` calls this path.
+    exact : bool
+        True while fitting for the ordinary scores, which must be those of
+        ``GridSearchCV`` to rounding. On resamples it is False, and a path may differ
+        from an ordinary fit by the solver's own tolerance.
+    """
+
+    name: str
+    exact: bool = False
+
+    @abstractmethod
+    def parameters(self, estimator: Any) -> Collection[str]:
+        """Name the parameters that share work, or none if this is not your estimator.
+
+        Match the exact type: a subclass may fit differently.
+        """
+
+    def accepts(self, estimator: Any, params: Params) -> bool:
+        """Tell whether the path can take one candidate's values of its parameters."""
+        return has_valid_parameters(estimator, params)
+
+    @abstractmethod
+    def fit(
+        self,
+        estimator: Any,
+        candidates: Sequence[Params],
+        X: Any,
+        y: Any,
+        **fit_params: Any,
+    ) -> None:
+        """Fit all the candidates.
+
+        Parameters
+        ----------
+        estimator : estimator
+            An unfitted clone, yours to change, that holds the other parameters.
+        candidates : sequence of dict
+            Each candidate's value of every name in `parameters`.
+        X, y, **fit_params
+            What the estimator's own `fit` would be given. Leave them unchanged.
+        """
+
+    @abstractmethod
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return predictions of shape (n_candidates, n_rows[, n_outputs])."""
+
+
+class LinearPath(Path):
+    """A path that can also fit many samples straight from the whole data's matrix.
+
+    Its fits are kept as coefficients, so their size does not depend on the test rows.
+    """
+
+    @abstractmethod
+    def coefficients(
+        self,
+        estimator: Any,
+        candidates: Sequence[Params],
+        data: Dataset,
+        samples: Sequence[Sample],
+        fit_params: Params,
+    ) -> Floats:
+        """Return (n_candidates, n_samples, n_outputs, n_features + 1), NaN if unsure.
+
+        They apply to `Dataset.design`.
+        """

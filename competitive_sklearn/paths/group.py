@@ -1,0 +1,87 @@
+"""Candidates that are fitted together, and the generic way to fit one of them."""
+
+import copy
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn.base import clone
+
+from .._rules.responses import Indices
+from .base import LinearPath, Params, Path
+
+
+@dataclass(frozen=True)
+class Group:
+    """Candidates that differ only in the parameters of one path.
+
+    With no path, the group is a single candidate.
+    """
+
+    #: The candidates' positions in the grid.
+    indices: Indices
+    #: An unfitted estimator with every parameter that they have in common.
+    estimator: Any
+    #: Each one's values of the path's parameters.
+    candidates: Sequence[Params]
+    path: Path | None
+    #: Whether the estimator takes a precomputed kernel.
+    pairwise: bool
+    #: The estimator's `random_state` parameters and splitters that have no seed.
+    unseeded: Params
+    #: Which of `Dataset.fit_params` it is given.
+    player: int = 0
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    @property
+    def linear(self) -> bool:
+        return isinstance(self.path, LinearPath)
+
+    def take(self, positions: Sequence[int] | Indices) -> "Group":
+        return replace(
+            self,
+            indices=self.indices[list(positions)],
+            candidates=[self.candidates[position] for position in positions],
+        )
+
+    def split(self, most: int) -> Iterator["Group"]:
+        """Yield groups of near-equal size with at most `most` candidates, or one."""
+        n_parts = -(-len(self) // max(most, 1))
+        for part in range(n_parts):
+            first, last = (len(self) * end // n_parts for end in (part, part + 1))
+            yield self.take(range(first, last))
+
+    def build(self, seed: int | None, position: int | None = None) -> Any:
+        """Return a fresh, seeded clone: of one candidate, or of their common part."""
+        params = {} if position is None else dict(self.candidates[position])
+        if seed is not None:
+            for name, splitter in self.unseeded.items():
+                own_seed = (seed + zlib.crc32(name.encode())) % 2**31
+                params[name] = own_seed
+                if splitter is not None:
+                    params[name] = copy.copy(splitter)
+                    params[name].random_state = own_seed
+        return configure(self.estimator, params)
+
+
+def configure(estimator: Any, params: Params) -> Any:
+    """Return a clone with `params` set, leaving both arguments untouched."""
+    estimator = clone(estimator)
+    return estimator.set_params(**clone(params, safe=False)) if params else estimator
+
+
+def find_unseeded(params: Params) -> Params:
+    """Pick out, from deep parameters, those that leave a fit to chance."""
+    return {
+        name: value
+        for name, value in params.items()
+        if (value is None and name.rpartition("__")[2] == "random_state")
+        or (
+            hasattr(value, "get_n_splits")
+            and getattr(value, "random_state", 0) is None
+            and getattr(value, "shuffle", True)
+        )
+    }

@@ -1,0 +1,207 @@
+"""Ridge regression for many penalties and many samples, on arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._rules.responses import Floats, Indices
+from .dataset import typical_row
+
+#: Beyond this condition number, two sound solvers may disagree by more than 1e-8.
+MAX_CONDITION = 1e7
+#: How many numbers of `X` are worked on at a time.
+BLOCK = 2**17
+#: How many numbers the Gram matrices of one batch of samples may hold.
+BATCH = 2**21
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """What a `StandardScaler` in front of the ridge does."""
+
+    with_mean: bool = False
+    with_std: bool = False
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """A sample as distinct rows, with their weights in the ridge and in the scaler."""
+
+    rows: Indices
+    weights: Floats
+    scaler_weights: Floats
+
+
+@dataclass(frozen=True)
+class RidgeProblem:
+    """Data `X` (n_rows, n_features) and `y` (n_rows, n_outputs), and how to fit them."""
+
+    X: Floats
+    y: Floats
+    #: The coefficients apply to ``[X - origin, 1]``.
+    origin: Floats
+    alphas: Floats
+    fit_intercept: bool
+    scaling: Scaling = Scaling()
+
+    def solve(self, samples: Sequence[Weighted]) -> Floats:
+        """Return (n_alphas, n_samples, n_outputs, n_features + 1), NaN where unsure."""
+        n_features = self.X.shape[1]
+        with np.errstate(all="ignore"):
+            if n_features > max(len(sample.rows) for sample in samples):
+                parts = [self._solve_dual(sample)[:, None] for sample in samples]
+            else:
+                step = max(BATCH // (n_features + self.y.shape[1]) ** 2, 1)
+                parts = [
+                    self._solve_primal(samples[start : start + step])
+                    for start in range(0, len(samples), step)
+                ]
+        return np.concatenate(parts, axis=1)
+
+    def _moments(
+        self, samples: Sequence[Weighted], weights: Sequence[Floats], y_origin: Floats
+    ) -> Floats:
+        """Sum the weighted outer products of ``[X - origin, y - y_origin, 1]``."""
+        p, width = self.X.shape[1], self.X.shape[1] + self.y.shape[1] + 1
+        moments = np.zeros((len(samples), width, width))
+        step = max(BLOCK // width, 4 * width)
+        for start in range(0, len(self.X), step):
+            X = self.X[start : start + step]
+            block = np.ones((len(X), width))
+            np.subtract(X, self.origin, out=block[:, :p])
+            np.subtract(self.y[start : start + step], y_origin, out=block[:, p:-1])
+            for total, sample, weight in zip(moments, samples, weights, strict=True):
+                part = slice(*sample.rows.searchsorted((start, start + step)))
+                taken = block.take(sample.rows[part] - start, axis=0)
+                taken *= np.sqrt(weight[part])[:, None]
+                total += taken.T @ taken
+        return moments
+
+    def _solve_primal(self, samples: Sequence[Weighted]) -> Floats:
+        p = self.X.shape[1]
+        y_origin = typical_row(self.y)
+        moments = self._moments(samples, [s.weights for s in samples], y_origin)
+        for_scaler = moments
+        if any(s.scaler_weights is not s.weights for s in samples):
+            weights = [s.scaler_weights for s in samples]
+            for_scaler = self._moments(samples, weights, y_origin)
+        averages = for_scaler / for_scaler[:, -1:, -1:]
+        scaler_mean = averages[:, -1, :p]
+        squares = np.diagonal(averages, axis1=1, axis2=2)[:, :p]
+        scale, flat = self._scales(
+            samples, scaler_mean, squares - scaler_mean**2, squares
+        )
+
+        total = moments[:, -1:, -1]
+        mean = moments[:, -1, :-1] / total
+        centre = self._centre(mean, scaler_mean, y_origin)
+        offset = mean - centre
+        gram = moments[:, :-1, :-1] + total[..., None] * (
+            offset[:, :, None] * offset[:, None] - mean[:, :, None] * mean[:, None]
+        )
+        factor = np.where(flat, 0, 1 / scale)
+        products = gram[:, :p, p:] * factor[..., None]
+        gram = gram[:, :p, :p] * factor[:, None] * factor[..., None]
+        slopes = solve_penalised(gram, products, self.alphas) * factor[:, None]
+        return self._with_intercepts(slopes, centre, y_origin)
+
+    def _solve_dual(self, sample: Weighted) -> Floats:
+        """Work with the rows' kernel, which is smaller when features outnumber rows."""
+        p = self.X.shape[1]
+        y_origin = typical_row(self.y)
+        both = np.hstack(
+            [self.X[sample.rows] - self.origin, self.y[sample.rows] - y_origin]
+        )
+        shares = sample.scaler_weights / sample.scaler_weights.sum()
+        scaler_mean, squares = (
+            shares[None] @ both[:, :p],
+            shares[None] @ both[:, :p] ** 2,
+        )
+        scale, flat = self._scales(
+            [sample], scaler_mean, squares - scaler_mean**2, squares
+        )
+        mean = sample.weights[None] @ both / sample.weights.sum()
+        centre = self._centre(mean, scaler_mean, y_origin)
+        both = (both - centre) * np.sqrt(sample.weights)[:, None]
+        factor = np.where(flat, 0, 1 / scale)
+        X = both[:, :p] * factor
+        duals = solve_penalised((X @ X.T)[None], both[None, :, p:], self.alphas)
+        slopes = (duals.reshape(-1, len(X)) @ X * factor).reshape(*duals.shape[:3], p)
+        return self._with_intercepts(slopes, centre, y_origin)[:, 0]
+
+    def _centre(self, mean: Floats, scaler_mean: Floats, y_origin: Floats) -> Floats:
+        """Return the point (n_samples, n_features + n_outputs) that fits go through."""
+        if self.fit_intercept:
+            return mean
+        zero = np.tile(-np.concatenate([self.origin, y_origin]), (len(mean), 1))
+        if self.scaling.with_mean:
+            zero[:, : len(self.origin)] = scaler_mean
+        return zero
+
+    def _scales(
+        self,
+        samples: Sequence[Weighted],
+        mean: Floats,
+        variance: Floats,
+        squares: Floats,
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return each column's scale (NaN if unsure), and whether centring zeroes it."""
+        scale = np.sqrt(variance) if self.scaling.with_std else np.ones_like(variance)
+        sizes = np.array([[sample.scaler_weights.sum()] for sample in samples])
+        # Lost to cancellation here, or so small that the scaler may call it constant.
+        doubtful = variance <= np.maximum(
+            1e-5 * squares, (1e-15 * sizes * (mean + self.origin)) ** 2
+        )
+        flat = np.zeros_like(doubtful)
+        for number in np.flatnonzero(doubtful.any(axis=1)).tolist():
+            columns = np.flatnonzero(doubtful[number])
+            constant = (
+                np.ptp(self.X[np.ix_(samples[number].rows, columns)], axis=0) == 0
+            )
+            scale[number, columns] = np.where(constant, 1, np.nan)
+            flat[number, columns] = constant & (
+                self.fit_intercept or self.scaling.with_mean
+            )
+        return scale, flat
+
+    def _with_intercepts(
+        self, slopes: Floats, centre: Floats, y_origin: Floats
+    ) -> Floats:
+        p = self.X.shape[1]
+        at_centre = (slopes * centre[:, None, :p]).sum(axis=-1)
+        intercepts = y_origin + (centre[:, p:] - at_centre)
+        return np.concatenate([slopes, intercepts[..., None]], axis=-1)
+
+
+def solve_penalised(gram: Floats, products: Floats, alphas: Floats) -> Floats:
+    """Solve ``(gram + alpha·I) x = products`` from one decomposition per matrix.
+
+    `gram` is (n, p, p), symmetric, and `products` is (n, p, k). The result is
+    (n_alphas, n, k, p), and NaN where the system is too ill-conditioned to trust.
+    """
+    finite = np.asarray(np.isfinite(gram).all(axis=(1, 2)))
+    gram = np.where(finite[:, None, None], gram, 0)
+    spectrum, vectors = np.linalg.eigh(gram)
+    shifted = spectrum[:, None] + alphas[:, None]
+    rotated = (products.swapaxes(1, 2) @ vectors)[:, None] / shifted[:, :, None]
+    n, _, k, p = rotated.shape
+    solution = (rotated.reshape(n, -1, p) @ vectors.swapaxes(1, 2)).reshape(n, -1, k, p)
+    trusted = shifted[..., -1] < MAX_CONDITION * shifted[..., 0]
+    solution[~(trusted & finite[:, None])] = np.nan
+    # Columns in very different units defeat the decomposition but not elimination.
+    for number in np.flatnonzero(finite & ~trusted.all(axis=1)):
+        lengths = np.sqrt(np.diagonal(gram[number]) + alphas.min())
+        unit = gram[number] / np.outer(lengths, lengths)
+        if not np.isfinite(unit).all():
+            continue
+        extremes = np.linalg.eigvalsh(unit + np.diag(alphas.min() / lengths**2))[
+            [0, -1]
+        ]
+        if extremes[1] < MAX_CONDITION * extremes[0]:
+            for index in np.flatnonzero(~trusted[number]):
+                system = unit + np.diag(alphas[index] / lengths**2)
+                scaled = np.linalg.solve(system, products[number] / lengths[:, None])
+                solution[number, index] = scaled.T / lengths
+    return solution.swapaxes(0, 1)
