@@ -1,0 +1,1 @@
+"""Folds, resamples and players in; scores and payoffs out."""

@@ -1,0 +1,46 @@
+"""Making samples keep the rare categories that a strict encoder would trip over."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._rules.samples import Fold
+
+#: A bootstrap or a subsample misses a category this common once in 10^12 draws.
+COMMON = 40
+
+
+def keeping_categories(fold: Fold, X: Any) -> Fold:
+    """Return the fold, set so that its samples keep each rare value of its test rows.
+
+    Only columns whose test values all occur in the training rows count: on any other,
+    a strict encoder would have failed the ordinary fit.
+    """
+    if sparse.issparse(X) or fold.categories:
+        return fold
+    if isinstance(X, pd.DataFrame):
+        columns = [column for _, column in X.items()]
+    elif hasattr(X, "get_columns"):
+        columns = [column.to_numpy() for column in X.get_columns()]
+    else:
+        array = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
+        columns = list(array.T) if array.ndim == 2 else []
+    categories = []
+    for column in columns:
+        try:
+            codes, values = pd.factorize(column, use_na_sentinel=False)
+        except TypeError:  # unhashable values, such as lists, are not categories
+            continue
+        train, tested = codes[fold.train], np.unique(codes[fold.test])
+        carriers = (
+            train if fold.groups is None else np.unique([train, fold.groups], axis=1)[0]
+        )
+        counts = np.bincount(carriers, minlength=len(values))[tested]
+        if counts.all() and (rare := tested[counts < COMMON]).size:
+            categories.append(
+                pd.factorize(np.where(np.isin(train, rare), train, -1))[0]
+            )
+    return replace(fold, categories=tuple(categories))
