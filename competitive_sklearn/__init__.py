@@ -1,6 +1,21 @@
 """Model selection when the customer goes to the closest prediction."""
 
+from . import interim, paths, theory
 from ._displays.payoff_curves import PayoffCurveDisplay
 from ._equilibria import Equilibrium, solve_game
+from ._front.exceptions import CompetitionWarning
+from ._front.search import CompetitiveGridSearchCV, CompetitiveRandomizedSearchCV
+from ._front.selection import SelectionRule
 
-__all__ = ["Equilibrium", "PayoffCurveDisplay", "solve_game"]
+__all__ = [
+    "CompetitionWarning",
+    "CompetitiveGridSearchCV",
+    "CompetitiveRandomizedSearchCV",
+    "Equilibrium",
+    "PayoffCurveDisplay",
+    "SelectionRule",
+    "interim",
+    "paths",
+    "solve_game",
+    "theory",
+]

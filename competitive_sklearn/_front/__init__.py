@@ -1,0 +1,1 @@
+"""Front doors: they check arguments, call the engine and shape its results."""

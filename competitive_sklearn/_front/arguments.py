@@ -1,0 +1,144 @@
+"""Checks of the arguments that several front doors share."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state, indexable
+
+from .._rules.losses import KINDS, Loss, LossSpec
+from .._rules.responses import Floats, as_columns
+from .._rules.samples import SCHEMES
+from .._sklearn_private import count_rows
+from .limits import check_count
+
+
+class BadArgument(ValueError, TypeError):
+    """Like scikit-learn's own parameter errors, this is both kinds of error."""
+
+    def __init__(self, name: str, wanted: str = "", value: Any = None):
+        super().__init__(f"{name} must be {wanted}, got {value!r}." if wanted else name)
+
+
+def check_option(name: str, value: Any, options: Collection[str | None]) -> None:
+    if not (isinstance(value, str | None) and value in options):
+        raise BadArgument(name, f"one of {list(options)}", value)
+
+
+def is_number(value: Any) -> bool:
+    """Tell whether this is a finite number, and not a boolean."""
+    return (
+        isinstance(value, Real)
+        and not isinstance(value, bool)
+        and np.isfinite(float(value))
+    )
+
+
+def check_n_resamples(n_resamples: Any, least: int = 1) -> None:
+    if (
+        not (isinstance(n_resamples, Integral) and is_number(n_resamples))
+        or int(n_resamples) < least
+    ):
+        raise BadArgument("n_resamples", f"an integer of at least {least}", n_resamples)
+    check_count(int(n_resamples), "resamples", "Lower n_resamples.")
+
+
+def check_game_options(
+    loss: Any, reward: Any, resampling: Any, choice_scale: Any = 0
+) -> None:
+    if not callable(loss):
+        check_option("loss", loss, ["auto", *KINDS])
+    if not (is_number(reward) or (isinstance(reward, str) and reward == "auto")):
+        raise BadArgument("reward", "'auto' or a finite number", reward)
+    check_option("resampling", resampling, ["auto", *SCHEMES, None])
+    if not is_number(choice_scale) or choice_scale < 0:
+        raise BadArgument("choice_scale", "a number of at least 0", choice_scale)
+
+
+def draw_entropy(random_state: Any) -> int:
+    """Return the number that all of one call's samples and seeds derive from."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return int(random_state)
+    if not isinstance(random_state, np.random.RandomState | None):
+        wanted = "an integer in [0, 2**32), a NumPy generator or None"
+        raise BadArgument("random_state", wanted, random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_rows(X: Any, y: Any, names: tuple[str, str] = ("X", "y")) -> tuple[Any, Any]:
+    """Return `X` and `y`, able to be cut by row but otherwise unconverted."""
+    lengths: list[int] = []
+    for name, value in zip(names, (X, y), strict=True):
+        if value is not None or not lengths:
+            try:
+                lengths.append(count_rows(value))
+            except TypeError as error:
+                raise BadArgument(f"{name} must have rows. {error}") from error
+    if lengths[0] != lengths[-1]:
+        raise ValueError(
+            f"{names[0]} and {names[1]} have inconsistent numbers of samples: {lengths}."
+        )
+    if not lengths[0]:
+        raise ValueError(f"{names[0]} is empty: it has 0 samples.")
+    X, y = indexable(X, y)
+    return X, y
+
+
+def check_target(y: Any, name: str = "y") -> NDArray[Any]:
+    """Return a target with no gaps as an array (n_rows, n_outputs)."""
+    if y is None:
+        raise ValueError(
+            f"This requires {name} to be passed, but the target {name} is None."
+        )
+    columns = as_columns(y)
+    if not columns.size:
+        raise ValueError(f"{name} is empty.")
+    if columns.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}.")
+    if pd.isna(columns).any():
+        raise ValueError(f"Input {name} contains NaN or another missing value.")
+    if columns.dtype == object:  # nullable columns, or numbers held as objects
+        columns = pd.DataFrame(columns).infer_objects().to_numpy()
+    if columns.dtype.kind == "f" and np.isinf(columns).any():
+        raise ValueError(f"Input {name} contains infinity.")
+    return columns
+
+
+def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:
+    """Return one weight per row; all 1 if there are none."""
+    if weights is None:
+        return np.ones(n_rows)
+    try:
+        array = np.asarray(weights, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise BadArgument(f"{name} must hold numbers. {error}") from error
+    if array.shape not in ((), (n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"{name} has shape {array.shape}, but there are {n_rows} rows."
+        )
+    if not (np.isfinite(array) & (array >= 0)).all() or not array.any():
+        raise ValueError(f"{name} must be finite, at least 0, and not all zero.")
+    return np.broadcast_to(array.ravel(), n_rows)
+
+
+def resolve_loss(
+    spec: LossSpec,
+    y: NDArray[Any],
+    classifier: bool,
+    more_classes: Collection[Any] = (),
+) -> Loss:
+    """Set a loss up for `y`; "auto" is zero-one for a classifier, else squared error."""
+    if isinstance(spec, str) and spec == "auto":
+        spec = "zero_one" if classifier else "squared_error"
+    try:
+        loss = Loss.of(spec, y, classifier, list(more_classes))
+        if loss.response.kind == "value":
+            y.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y does not suit loss={spec!r}: {error}") from error
+    return loss

@@ -1,0 +1,124 @@
+"""Turning `cv`, `groups` and the players' needs into folds and a resampling scheme."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import check_cv
+
+from .._engine.categories import keeping_categories
+from .._rules.responses import Indices
+from .._rules.samples import Fold
+from .._sklearn_private import count_rows
+from ..paths.group import Group
+from .limits import check_bytes, check_count
+
+
+def split_rows(
+    cv: Any, X: Any, y: Any, classifier: bool, split_params: dict[str, Any]
+) -> list[Fold]:
+    """Split as `GridSearchCV` does, reading `cv` once."""
+    splitter = check_cv(cv, y, classifier=classifier)
+    n_rows, n_splits = count_rows(X), splitter.get_n_splits(X, y, **split_params)
+    check_count(n_splits, "splits", "Use a cv with fewer splits.")
+    folds = []
+    for number, (train, test) in enumerate(splitter.split(X, y, **split_params)):
+        folds.append(Fold(number, _positions(train, n_rows), _positions(test, n_rows)))
+        if not number:
+            check_bytes(
+                8 * n_splits * (len(train) + 3 * len(test)),
+                "Use a cv with fewer splits.",
+            )
+    if len(folds) != n_splits:
+        raise ValueError(
+            "cv.split and cv.get_n_splits return inconsistent results. "
+            f"Expected {n_splits} splits, got {len(folds)}"
+        )
+    return folds
+
+
+def _positions(rows: Any, n_rows: int) -> Indices:
+    """Return row numbers, whether given as numbers, from the end or as a mask."""
+    array = np.asarray(rows)
+    if array.dtype == bool:
+        return np.flatnonzero(array)
+    positions = array.astype(np.intp, copy=False)
+    if positions.min(initial=0) < 0:
+        return np.where(positions < 0, positions + n_rows, positions)
+    return positions
+
+
+def prepare_for_sampling(
+    folds: Iterable[Fold],
+    X: Any,
+    labels: NDArray[Any] | None,
+    groups: Any,
+    players: Sequence[Group],
+) -> list[Fold]:
+    """Tell each fold what its samples must keep: groups, classes and rare categories.
+
+    `labels` is the target (n_rows, n_outputs) if it holds classes.
+    """
+    classes = [] if labels is None else [pd.factorize(column)[0] for column in labels.T]
+    units = None
+    if groups is not None:
+        if np.shape(groups) not in ((count_rows(X),), (count_rows(X), 1)):
+            raise ValueError(
+                f"groups has shape {np.shape(groups)}, but X has {count_rows(X)} rows."
+            )
+        units = pd.factorize(np.ravel(groups), use_na_sentinel=False)[0]
+    strict = any(
+        name.rpartition("__")[2] == "handle_unknown" and _is(value, "error")
+        for params in _parameter_sets(players)
+        for name, value in params.items()
+    )
+    prepared = []
+    for fold in folds:
+        own = None if units is None else pd.factorize(units[fold.train])[0]
+        fold = replace(
+            fold,
+            # Whole-group samples of a single group would all be the same one.
+            groups=own if own is not None and own.any() else None,
+            classes=tuple(pd.factorize(codes[fold.train])[0] for codes in classes),
+        )
+        prepared.append(keeping_categories(fold, X) if strict else fold)
+    return prepared
+
+
+def choose_scheme(
+    resampling: str | None, players: Sequence[Group], n_rows: int, default: str
+) -> str | None:
+    """Resolve "auto": `default`, unless some player holds out rows of its own."""
+    if resampling != "auto":
+        return resampling
+    holds_out = any(
+        _holds_out(name, value, params, n_rows)
+        for params in _parameter_sets(players)
+        for name, value in params.items()
+    )
+    return "subsample" if holds_out else default
+
+
+def _parameter_sets(players: Sequence[Group]) -> Iterator[dict[str, Any]]:
+    for group in players:
+        common = group.estimator.get_params()
+        for params in group.candidates:
+            yield common | params
+
+
+def _is(value: Any, word: str) -> bool:
+    return isinstance(value, str) and value == word
+
+
+def _holds_out(name: str, value: Any, params: dict[str, Any], n_rows: int) -> bool:
+    owner, separator, parameter = name.rpartition("__")
+    if parameter == "cv":
+        return not _is(value, "prefit")
+    if parameter == "early_stopping":  # "auto" is on from 10,000 rows
+        return n_rows > 10_000 if _is(value, "auto") else bool(value)
+    if parameter == "n_iter_no_change":
+        return value is not None and f"{owner}{separator}early_stopping" not in params
+    return parameter == "probability" and value is True
