@@ -55,7 +55,7 @@ class Sampler:
     entropy: int
     #: Players with different streams draw independently.
     stream: int = 0
-    #: The size of the samples, as a multiple of the scheme's own.
+    #: The player's amount of data. It divides the variance of a mean between samples.
     size: float = 1.0
 
     def draw(self, fold: Fold, resample: int, attempt: int = 0) -> Sample:
@@ -66,19 +66,29 @@ class Sampler:
             return Sample(fold.train, None, seed)
         units = slice(None) if fold.groups is None else fold.groups
         n_units = len(fold.train) if fold.groups is None else fold.groups.max() + 1
-        if self.scheme == "subsample":
-            n_drawn = np.clip(int(n_units * self.size / 2), 1, n_units)
-            drawn = rng.choice(n_units, n_drawn, replace=False, shuffle=False)
-        else:
-            drawn = rng.integers(n_units, size=max(round(n_units * self.size), 1))
-        counts = np.bincount(drawn, minlength=n_units)
-        if self.scheme == "distinct_bootstrap":
-            np.minimum(counts, 1, out=counts)
+        counts = self._counts(n_units, rng)
         mended = _misses_any(counts[units], fold.categories)
         if mended or _misses_any(counts[units], fold.classes):
             unit_of_row = np.arange(n_units)[units]
             _swap_in(counts, unit_of_row, fold.classes + fold.categories, rng)
         return Sample(fold.train, counts[units], seed, mended)
+
+    def _counts(self, n_units: int, rng: np.random.Generator) -> Indices:
+        """Return how often each unit is taken.
+
+        Without repeats, a mean over the share f of the units has a variance in
+        proportion to (1 - f) / f, so there `size` multiplies the odds of being taken.
+        """
+        if self.scheme == "subsample":
+            n_drawn = max(int(n_units * self.size / (1 + self.size)), 1)
+            drawn = rng.choice(n_units, n_drawn, replace=False, shuffle=False)
+            return np.bincount(drawn, minlength=n_units)
+        distinct = self.scheme == "distinct_bootstrap"
+        # After t draws per unit, the odds that a unit has been drawn are exp(t) - 1.
+        per_unit = np.log1p(self.size * np.expm1(1)) if distinct else self.size
+        drawn = rng.integers(n_units, size=max(round(n_units * per_unit), 1))
+        counts = np.bincount(drawn, minlength=n_units)
+        return np.minimum(counts, 1) if distinct else counts
 
 
 def _misses_any(counts: Indices, columns: Sequence[Indices]) -> bool:
