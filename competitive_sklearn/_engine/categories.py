@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from .._rules.samples import Fold
 
@@ -19,17 +18,10 @@ def keeping_categories(fold: Fold, X: Any) -> Fold:
     Only columns whose test values all occur in the training rows count: on any other,
     a strict encoder would have failed the ordinary fit.
     """
-    if sparse.issparse(X) or fold.categories:
+    if fold.categories:
         return fold
-    if isinstance(X, pd.DataFrame):
-        columns = [column for _, column in X.items()]
-    elif hasattr(X, "get_columns"):
-        columns = [column.to_numpy() for column in X.get_columns()]
-    else:
-        array = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
-        columns = list(array.T) if array.ndim == 2 else []
     categories = []
-    for column in columns:
+    for column in _columns(X):
         try:
             codes, values = pd.factorize(column, use_na_sentinel=False)
         except TypeError:  # unhashable values, such as lists, are not categories
@@ -44,3 +36,16 @@ def keeping_categories(fold: Fold, X: Any) -> Fold:
                 pd.factorize(np.where(np.isin(train, rare), train, -1))[0]
             )
     return replace(fold, categories=tuple(categories))
+
+
+def _columns(X: Any) -> list[Any]:
+    """Return the columns of a dense table, and none of anything else."""
+    if isinstance(X, pd.DataFrame):
+        return [column for _, column in X.items()]
+    if hasattr(X, "get_columns"):
+        return [column.to_numpy() for column in X.get_columns()]
+    try:
+        array = np.asarray(X, dtype=object if isinstance(X, list) else None)
+    except (TypeError, ValueError):  # such as a list of images of several sizes
+        return []
+    return list(array.T) if array.ndim == 2 else []

@@ -7,7 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.feature_selection import RFE
+from sklearn.linear_model import RANSACRegressor
+from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.semi_supervised import SelfTrainingClassifier
 
 from .._rules.responses import Floats
 from .._sklearn_private import calls_score_method, plain_metric
@@ -24,20 +29,36 @@ KNOWN: dict[Metric, tuple[int, str]] = {
     metrics.balanced_accuracy_score: (1, "zero_one"),
 }
 
+#: The classes whose own `score` method is the accuracy of `predict`.
+SCORE_BY_ACCURACY = (
+    ClassifierMixin,
+    DummyClassifier,
+    KNeighborsClassifier,
+    RadiusNeighborsClassifier,
+)
+
 
 def known_metric(scorer: Any, estimator: Any) -> Metric | None:
     """Return the metric in `KNOWN` that the scorer applies to the estimator, if any."""
     if calls_score_method(scorer):
-        while (
-            isinstance(estimator, Pipeline) and type(estimator).score is Pipeline.score
-        ):
-            estimator = estimator.steps[-1][1]
-        method = getattr(type(estimator), "score", None)
-        if method is RegressorMixin.score:
-            return metrics.r2_score
-        return metrics.accuracy_score if method is ClassifierMixin.score else None
+        return _own_metric(estimator)
     metric, sign = plain_metric(scorer) or (None, 0)
     return next((m for m in KNOWN if m is metric and KNOWN[m][0] == sign), None)
+
+
+def _own_metric(estimator: Any) -> Metric | None:
+    """Return the metric in `KNOWN` behind the estimator's `score` method, if any."""
+    # The class that defines the method decides: a subclass may score in another way.
+    owner = next((c for c in type(estimator).__mro__ if "score" in vars(c)), None)
+    if owner is Pipeline:
+        return _own_metric(estimator.steps[-1][1])
+    if owner is RANSACRegressor and estimator.estimator is None:
+        return metrics.r2_score
+    if owner in (RFE, RANSACRegressor, SelfTrainingClassifier):
+        return _own_metric(estimator.estimator)
+    if owner in (RegressorMixin, DummyRegressor):
+        return metrics.r2_score
+    return metrics.accuracy_score if owner in SCORE_BY_ACCURACY else None
 
 
 def score_all(

@@ -104,7 +104,7 @@ class _StandIn:
             output = self._respond(name)[0][self._position]
             if output.dtype.kind == "f" and np.isnan(output).any():
                 raise StepAside
-            return output
+            return output.copy()  # a metric may clip its argument in place
 
         method.__name__ = name
         return method

@@ -1,5 +1,6 @@
 """Checks of the arguments that several front doors share."""
 
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -33,15 +34,14 @@ def is_number(value: Any) -> bool:
     return (
         isinstance(value, Real)
         and not isinstance(value, bool)
-        and np.isfinite(float(value))
+        and abs(int(value) if isinstance(value, Integral) else float(value))
+        <= sys.float_info.max
     )
 
 
 def check_n_resamples(n_resamples: Any, least: int = 1) -> None:
-    if (
-        not (isinstance(n_resamples, Integral) and is_number(n_resamples))
-        or int(n_resamples) < least
-    ):
+    whole = isinstance(n_resamples, Integral) and not isinstance(n_resamples, bool)
+    if not whole or int(n_resamples) < least:
         raise BadArgument("n_resamples", f"an integer of at least {least}", n_resamples)
     check_count(int(n_resamples), "resamples", "Lower n_resamples.")
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import pandas as pd
@@ -22,11 +23,19 @@ from ..paths.ridge import sparing_memory
 from . import setup as preparation
 from .arguments import check_rows
 from .choice import Outcome, check_scorer_names, play, warn_about
-from .limits import check_bytes, check_count
+from .limits import check_count
 from .rivals import add_to_router
 from .setup import Setup
 from .splits import split_rows
 from .summary import Summary, summarise
+
+#: Attributes that only some fits set, and that must not outlive theirs.
+CONDITIONAL = (
+    *("best_index_", "best_params_", "best_score_", "best_payoff_"),
+    *("best_estimator_", "refit_time_", "feature_names_in_"),
+    *("monopoly_index_", "monopoly_params_", "reward_", "resampling_", "n_redrawn_"),
+    *("equilibrium_", "equilibrium_regret_"),
+)
 
 
 class CompetitiveSearch:
@@ -96,25 +105,24 @@ class CompetitiveSearch:
             "candidates",
             "Use a smaller grid, or sample it with a lower n_iter.",
         )
-        candidates = list(listed)
+        keyword, rivals = preparation.read_opponents(self)
+        game = bool(keyword or rivals) or opponent_predictions is not None
+        check_size = partial(preparation.check_request, self, game, len(listed))
         classifier = is_classifier(self.estimator)
-        folds = split_rows(self.cv, X, y, classifier, routed.splitter.split)
+        candidates = list(listed)
+        folds = split_rows(self.cv, X, y, classifier, routed.splitter.split, check_size)
         if not (candidates and folds):
             raise ValueError(
                 "No fits were performed. Was the CV iterator empty? Were there no candidates?"
             )
-        n_fits = len(candidates) * len(folds)
-        check_count(n_fits, "fits", "Use fewer candidates or splits.")
-        check_bytes(1000 * n_fits, "Use fewer candidates or splits.")
 
-        keyword, rivals = preparation.read_opponents(self)
         rival_params = preparation.rival_fit_params(rivals, params, routed)
         fit_params = dict(routed.estimator.fit)
         data = Dataset(X, y, (fit_params, *rival_params), dict(routed.scorer.score))
         groups = plan(self.estimator, candidates, data)
         _check_kernel(X, groups)
         setup = None
-        if keyword or rivals or opponent_predictions is not None:
+        if game:
             check_scorer_names(private.named_scorers(scorer) or ())
             weights = preparation.payoff_weights(self, scorer, params, routed)
             estimators = [group.estimator for group in groups]
@@ -180,9 +188,8 @@ class CompetitiveSearch:
             best = (
                 outcome.choice if outcome else results[f"rank_test_{metric}"].argmin()
             )
-        # Nothing of an earlier fit may outlive this one.
-        for name in [name for name in vars(self) if name[-1] == "_" and name[0] != "_"]:
-            delattr(self, name)
+        for name in CONDITIONAL:
+            vars(self).pop(name, None)
         self.cv_results_, self.n_splits_ = results, len(folds)
         self.multimetric_ = multimetric
         self.scorer_ = private.named_scorers(scorer) or scorer

@@ -2,6 +2,8 @@
 
 import math
 import os
+from contextlib import suppress
+from pathlib import Path
 
 LIMITS = {
     "candidates": 100_000,
@@ -9,6 +11,11 @@ LIMITS = {
     "resamples": 100_000,
     "fits": 100_000_000,
 }
+#: Where Linux tells a container's memory limit, in its newer and its older layout.
+CONTAINER_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
 
 
 def check_count(count: int, what: str, remedy: str) -> None:
@@ -19,11 +26,20 @@ def check_count(count: int, what: str, remedy: str) -> None:
         )
 
 
+def _total_memory() -> float:
+    """Return the bytes that this machine or container has; infinity if unknown."""
+    sizes = [math.inf]
+    with suppress(AttributeError, OSError, ValueError):
+        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for file in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(file.read_text()))
+    return min(size for size in sizes if size > 0)
+
+
 def check_bytes(n_bytes: float, remedy: str) -> None:
     """Refuse working arrays that would take over half of the machine's memory."""
-    limit = math.inf
-    if hasattr(os, "sysconf"):
-        limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
+    limit = _total_memory() / 2
     if n_bytes > limit:
         raise ValueError(
             f"This needs about {n_bytes / 2**30:,.1f} GiB of memory, and the limit is "

@@ -34,22 +34,29 @@ def logged_columns(predictions: Any, X: Any, y: Any) -> tuple[NDArray[Any], list
 
 
 def _check_index(index: pd.Index, X: Any, y: Any) -> None:
-    for name, data in (("X", X), ("y", y)):
-        if not isinstance(data, pd.Series | pd.DataFrame):
-            continue
-        if index.equals(data.index):
-            return
-        n_absent = (~data.index.isin(index)).sum()
-        cause = (
-            f"it lacks {n_absent} of {name}'s labels"
-            if n_absent
-            else "it has more rows or is in another order"
-        )
-        raise ValueError(
-            f"The index of opponent_predictions is not aligned with {name}'s: {cause}. "
-            f"Use opponent_predictions.reindex({name}.index), or pass an array to match "
-            "rows by position."
-        )
+    known = {
+        name: data.index
+        for name, data in (("X", X), ("y", y))
+        if isinstance(data, pd.Series | pd.DataFrame)
+    }
+    if not known:
+        return
+    # An index that only counts the rows, such as a transformer gives its output, says
+    # less about them than any other.
+    name = min(known, key=lambda n: known[n].equals(pd.RangeIndex(len(known[n]))))
+    if index.equals(known[name]) or (name == "y" and index.equals(known.get("X"))):
+        return
+    n_absent = (~known[name].isin(index)).sum()
+    cause = (
+        f"it lacks {n_absent} of {name}'s labels"
+        if n_absent
+        else "it has more rows or is in another order"
+    )
+    raise ValueError(
+        f"The index of opponent_predictions is not aligned with {name}'s: {cause}. "
+        f"Use opponent_predictions.reindex({name}.index), or pass an array to match "
+        "rows by position."
+    )
 
 
 def logged_classes(predictions: Any) -> list[NDArray[Any]]:

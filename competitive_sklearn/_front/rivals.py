@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import is_classifier, is_regressor
+from sklearn.feature_selection import RFECV
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
@@ -14,7 +15,7 @@ from sklearn.utils.metadata_routing import (
     MethodMapping,
     get_routing_for_object,
 )
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._engine.opponents import FrozenOpponent, TrainedOpponent, opponent_failed
 from .._rules.losses import Loss
@@ -56,9 +57,16 @@ def read_rivals(opponents: Any, opponent_data: Any = 1.0) -> list[Rival]:
             wanted = "an estimator with fit and predict, or a list or dict of them"
             raise BadArgument("opponents", wanted, each)
     sizes = read_sizes(opponent_data, list(named))
-    return [
+    rivals = [
         Rival(*pair, size) for pair, size in zip(named.values(), sizes, strict=True)
     ]
+    # One number is meant for the trained rivals, if there are any.
+    if not (is_number(opponent_data) and trained_only(rivals)) and any(
+        rival.frozen and rival.size != 1 for rival in rivals
+    ):
+        wanted = "1 for a frozen opponent, which is not trained here"
+        raise BadArgument("opponent_data", wanted, opponent_data)
+    return rivals
 
 
 def read_sizes(opponent_data: Any, keys: Sequence[Any]) -> list[float]:
@@ -80,6 +88,10 @@ def check_can_play(estimator: Any, name: str, loss: Loss) -> None:
     method = loss.response.method
     if not hasattr(estimator, method):
         raise ValueError(f"The game needs {method}, which {name} does not have.")
+    if isinstance(estimator, FrozenEstimator) and hasattr(
+        estimator.estimator, "__sklearn_tags__"
+    ):
+        check_is_fitted(estimator, msg=f"{name} is frozen, but was never fitted.")
     if (
         loss.response.kind == "label"
         and hasattr(estimator, "__sklearn_tags__")
@@ -133,12 +145,12 @@ def offered_params(estimator: Any, weights: Any, groups: Any) -> dict[str, Any]:
     params = {}
     if weights is not None and has_fit_parameter(estimator, "sample_weight"):
         params["sample_weight"] = weights
-    if hasattr(estimator, "cv") and hasattr(estimator, "refit"):  # a search
+    search = all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+    if search:
         params = offered_params(estimator.estimator, weights, None)
-        if groups is not None and get_routing_for_object(estimator.cv).consumes(
-            "split", ["groups"]
-        ):
-            params["groups"] = groups
+    if groups is not None and (search or isinstance(estimator, RFECV)):
+        splitter = get_routing_for_object(estimator.cv)
+        params |= dict.fromkeys(splitter.consumes("split", ["groups"]), groups)
     return params
 
 
@@ -175,10 +187,5 @@ def rival_sampler(
         raise ValueError(
             "resampling=None is allowed only with frozen or logged opponents: one that "
             "trains on the same rows as the candidates would give fake wins."
-        )
-    if scheme == "subsample" and size > 2:
-        raise ValueError(
-            f"opponent_data={size} asks for more rows than a fold has: with "
-            "resampling='subsample' it is at most 2."
         )
     return Sampler(scheme, entropy, stream, size)

@@ -50,7 +50,9 @@ class CompetitiveGridSearchCV(CompetitiveSearch, GridSearchCV):
     random_state : int, RandomState, Generator or None, default=0
         Seeds the samples, and the fits of any estimator that has no seed.
     opponent_data : float, or list or dict of floats, default=1.0
-        How much training data each trained opponent has, as a multiple of ours.
+        How much training data each trained opponent has, as a multiple of ours. It
+        divides the variance of the opponent's fits; its rows still come from our
+        training fold, so more data does not lower its bias.
     choice_scale : float, default=0.0
         Above 0, customers choose by a logit in ``-error / choice_scale``, so errors
         closer than about this much, in the target's units, are hard to tell apart.

@@ -35,6 +35,9 @@ from .splits import choose_scheme, prepare_for_sampling
 
 #: The most resamples that ``n_resamples="auto"`` spends on a candidate.
 RACE_LENGTH = 10
+#: About what the scores and times of one ordinary fit take to hold.
+RECORD_BYTES = 1000
+REMEDY = "Use fewer candidates, a lower n_resamples or a cv with fewer splits."
 
 
 def read_opponents(search: Any) -> tuple[str | None, list[Rival]]:
@@ -56,6 +59,24 @@ def check_search_options(search: Any) -> None:
 
 def _races(search: Any) -> bool:
     return isinstance(search.n_resamples, str) and search.n_resamples == "auto"
+
+
+def _most_resamples(search: Any) -> int:
+    if search.resampling is None:
+        return 1
+    return RACE_LENGTH if _races(search) else int(search.n_resamples)
+
+
+def check_request(search: Any, game: bool, n_candidates: int, n_splits: int) -> None:
+    """Refuse what the counts alone rule out, before any split is made."""
+    n_fits = n_candidates * n_splits
+    remedy = REMEDY if game else "Use fewer candidates or splits."
+    n_resampled = n_fits * _most_resamples(search) if game else 0
+    check_count(n_fits + n_resampled, "fits", remedy)
+    n_contests = n_resampled
+    if read_opponents(search)[0] == "equilibrium":
+        n_contests += n_candidates * (n_fits + n_candidates)
+    check_bytes(RECORD_BYTES * n_fits + 8 * len(MEASURES) * n_contests, remedy)
 
 
 def monopoly_metric(search: Any, names: Sequence[str]) -> str:
@@ -127,6 +148,11 @@ def set_stakes(
     logged: Any,
 ) -> Stakes:
     """Resolve the loss and the reward. `estimators` stand for all the candidates."""
+    if y is None:
+        raise ValueError(
+            "The game requires y to be passed, but the target y is None. To search "
+            "without a target, set opponents=[]."
+        )
     target = check_target(y)
     primary = primary_scorer(search, scorer)[1]
     found: set[Metric | None] = {known_metric(primary, each) for each in estimators}
@@ -198,13 +224,16 @@ def set_up_game(
     logs = read_logged(logged, data.X, data.y, response, search.missing_predictions)
     if logs and keyword == "monopoly":
         keyword = None
+    if not (keyword or rivals) and np.any(search.opponent_data != 1):
+        wanted = "1 with logged opponents, which are not trained here"
+        raise BadArgument("opponent_data", wanted, search.opponent_data)
     rival_groups = rivalry.plan_rivals(rivals, data)
     players = [*groups, *rival_groups]
     n_train = max(len(fold.train) for fold in folds)
     scheme = choose_scheme(search.resampling, players, n_train, GAME_SCHEME)
     entropy = draw_entropy(search.random_state)
     trained, frozen = rivalry.enter_rivals(rivals, rival_groups, scheme, entropy)
-    n_resamples = RACE_LENGTH if _races(search) else int(search.n_resamples)
+    n_resamples = _most_resamples(search)
     monopoly_sampler = None
     if keyword is not None:
         (size,) = rivalry.read_sizes(search.opponent_data, [keyword])
@@ -223,7 +252,7 @@ def set_up_game(
         groups,
         sum(map(len, groups)),
         Sampler(scheme, entropy),
-        1 if scheme is None else n_resamples,
+        n_resamples,
         monopoly=0,
         mirrored=keyword == "monopoly" and monopoly_sampler is None,
         trained=trained,
@@ -240,8 +269,7 @@ def set_up_game(
 
 def _check_size(setup: Setup) -> None:
     game = setup.game
-    remedy = "Use fewer candidates, a lower n_resamples or another cv."
-    check_count(setup.n_fits, "fits", remedy)
+    check_count(setup.n_fits, "fits", REMEDY)
     n_test = max(len(fold.test) for fold in game.folds)
     per_player = game.n_resamples * n_test * game.rules.loss.response.width
     n_numbers = len(MEASURES) * setup.n_fits + (4 + len(game.trained)) * per_player
@@ -253,4 +281,4 @@ def _check_size(setup: Setup) -> None:
         n_numbers += len(game.folds) * (
             stored * n_test + (1 + len(game.trained)) * per_player
         )
-    check_bytes(8 * n_numbers, remedy)
+    check_bytes(8 * n_numbers, REMEDY)

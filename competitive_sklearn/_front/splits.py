@@ -1,6 +1,6 @@
 """Turning `cv`, `groups` and the players' needs into folds and a resampling scheme."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,12 +18,22 @@ from .limits import check_bytes, check_count
 
 
 def split_rows(
-    cv: Any, X: Any, y: Any, classifier: bool, split_params: dict[str, Any]
+    cv: Any,
+    X: Any,
+    y: Any,
+    classifier: bool,
+    split_params: dict[str, Any],
+    check_size: Callable[[int], None] | None = None,
 ) -> list[Fold]:
-    """Split as `GridSearchCV` does, reading `cv` once."""
+    """Split as `GridSearchCV` does, reading `cv` once.
+
+    `check_size` is given the number of splits before any is made, and may refuse it.
+    """
     splitter = check_cv(cv, y, classifier=classifier)
     n_rows, n_splits = count_rows(X), splitter.get_n_splits(X, y, **split_params)
     check_count(n_splits, "splits", "Use a cv with fewer splits.")
+    if check_size is not None:
+        check_size(n_splits)
     folds = []
     for number, (train, test) in enumerate(splitter.split(X, y, **split_params)):
         folds.append(Fold(number, _positions(train, n_rows), _positions(test, n_rows)))
@@ -41,7 +51,9 @@ def split_rows(
 
 
 def _positions(rows: Any, n_rows: int) -> Indices:
-    """Return row numbers, whether given as numbers, from the end or as a mask."""
+    """Return row numbers, whether given as numbers, from the end, mask or slice."""
+    if isinstance(rows, slice):
+        return np.arange(n_rows)[rows]
     array = np.asarray(rows)
     if array.dtype == bool:
         return np.flatnonzero(array)
@@ -63,13 +75,7 @@ def prepare_for_sampling(
     `labels` is the target (n_rows, n_outputs) if it holds classes.
     """
     classes = [] if labels is None else [pd.factorize(column)[0] for column in labels.T]
-    units = None
-    if groups is not None:
-        if np.shape(groups) not in ((count_rows(X),), (count_rows(X), 1)):
-            raise ValueError(
-                f"groups has shape {np.shape(groups)}, but X has {count_rows(X)} rows."
-            )
-        units = pd.factorize(np.ravel(groups), use_na_sentinel=False)[0]
+    units = None if groups is None else _number_groups(groups, count_rows(X))
     strict = any(
         name.rpartition("__")[2] == "handle_unknown" and _is(value, "error")
         for params in _parameter_sets(players)
@@ -86,6 +92,18 @@ def prepare_for_sampling(
         )
         prepared.append(keeping_categories(fold, X) if strict else fold)
     return prepared
+
+
+def _number_groups(groups: Any, n_rows: int) -> Indices:
+    """Number each row's group. With several columns, a group agrees in all of them."""
+    array = np.asarray(groups)
+    if array.shape[:1] != (n_rows,):
+        raise ValueError(f"groups has shape {array.shape}, but X has {n_rows} rows.")
+    numbers = np.zeros(n_rows, dtype=np.intp)
+    for column in array.reshape(n_rows, -1).T:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        numbers = pd.factorize(numbers * n_rows + codes)[0]
+    return numbers
 
 
 def choose_scheme(
