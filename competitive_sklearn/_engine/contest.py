@@ -88,6 +88,22 @@ def measure(field: Field, errors: Floats, weights: Floats, rules: Rules) -> Floa
     return sums
 
 
+def measure_fits(
+    errors: Floats, opponents: Sequence[Floats], customers: Customers, rules: Rules
+) -> Floats:
+    """Return the `MEASURES` (n_measures, n_players) of single fits.
+
+    `errors` is (n_players, n_rows), and each of `opponents` is (n_fits, n_rows).
+    """
+    sums = np.zeros((len(MEASURES), len(errors)))
+    for rows in row_blocks(errors.shape[1], 1):
+        here = [Opposition(each[:, rows]) for each in opponents]
+        field = Field(here, np.arange(1), rules.tolerance, rules.choice_scale)
+        block = errors[:, None, rows]
+        sums += measure(field, block, customers.weights[rows], rules)[..., 0]
+    return sums
+
+
 def contest(
     predictions: Predictions,
     resamples: Indices,

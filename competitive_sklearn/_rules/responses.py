@@ -1,7 +1,7 @@
 """Targets and predictions as float64 arrays of one shape, whatever they came as."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -53,19 +53,47 @@ class Response:
 
     @classmethod
     def of(cls, kind: Kind, y: NDArray[Any], also: Sequence[Any] = ()) -> "Response":
-        """Describe `y` (n_rows, n_outputs). Fitted models in `also` add classes."""
+        """Describe `y` (n_rows, n_outputs).
+
+        Each ``classes_`` in `also` may add classes, if it has all of `y`'s. One that has
+        others in their place, such as 0 and 1 for 1 and 2, is a mistake.
+        """
         if kind == "value":
             return cls(kind, y.shape[1])
-        classes = [np.sort(pd.unique(column)) for column in y.T]
-        if len(classes) == 1:
-            for more in also:
-                if set(np.ravel(more).tolist()) & set(classes[0].tolist()):
-                    classes[0] = np.union1d(classes[0], more)
-        return cls(kind, y.shape[1], tuple(classes))
+        own = cls(kind, y.shape[1], tuple(np.sort(pd.unique(column)) for column in y.T))
+        wider = [
+            more
+            for more in also
+            if all(
+                set(own.classes[output].tolist()) <= set(labels.tolist())
+                for output, labels in own._by_output(more)
+            )
+        ]
+        return own.with_classes(wider)
+
+    def _by_output(self, model_classes: Any) -> list[tuple[int, NDArray[Any]]]:
+        listed = [model_classes] if self.n_outputs == 1 else model_classes
+        if len(listed) != len(self.classes) or any(np.ndim(c) != 1 for c in listed):
+            return []
+        return list(enumerate(map(np.asarray, listed)))
+
+    def with_classes(self, also: Sequence[Any]) -> "Response":
+        """Add each ``classes_`` in `also`, unless it has words for numbers or back."""
+        classes = list(self.classes)
+        for more in also:
+            for output, labels in self._by_output(more):
+                if isinstance(labels[0], str) == isinstance(classes[output][0], str):
+                    classes[output] = np.union1d(classes[output], labels)
+        return replace(self, classes=tuple(classes))
 
     @property
     def method(self) -> str:
         return "predict_proba" if self.kind == "probability" else "predict"
+
+    @property
+    def model_classes(self) -> Any:
+        """The classes, laid out like a classifier's ``classes_``."""
+        return self.classes[0] if len(self.classes) == 1 else list(self.classes)
 
     @property
     def column_weights(self) -> Floats:
@@ -138,6 +166,21 @@ class Response:
             part[..., columns] = given
             parts.append(part)
         return np.concatenate(parts, axis=-1)
+
+    def recode(self, encoded: Floats, source: "Response") -> Floats:
+        """Translate what `source` encoded; this response may know more classes."""
+        pairs = zip(source.classes, self.classes, strict=True)
+        codes = [_codes(old, new) for old, new in pairs]
+        if self.kind == "value":
+            return encoded
+        result = np.zeros((*encoded.shape[:-1], self.width))
+        if self.kind == "label":
+            for output, own in enumerate(codes):
+                result[..., output] = own[encoded[..., output].astype(np.intp)]
+        else:
+            starts = np.cumsum([0, *map(len, self.classes[:-1])])
+            result[..., np.concatenate([*map(np.add, codes, starts)])] = encoded
+        return result
 
     def decode(self, encoded: Floats) -> NDArray[Any]:
         """Return values or labels (n_rows, width) as `predict` would give them."""
