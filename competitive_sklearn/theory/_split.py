@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_scalar
 
+from .._seeds import configure, find_unseeded, seeded
 from ._checks import Floats, floats, targets
 from ._results import RiskSplit
 
@@ -109,7 +110,8 @@ def risk_split(
     def excess(model: BaseEstimator, X: Any, y: Any, name: str) -> Floats:
         """Return each test row's loss above the truth's, for a fit on `X` and `y`."""
         name = f"{name}.predict(X)"
-        fitted = _seeded(model, seeds).fit(X, y)
+        own = seeded(find_unseeded(model.get_params()), int(seeds.integers(2**31)))
+        fitted = configure(model, own).fit(X, y)
         predictions = _rows(fitted.predict(X_test), name, n_test, squared)
         if squared:  # the test rows' noise averages out, so leave it out
             return _losses(loss, ideal, predictions, name)
@@ -161,16 +163,6 @@ def _losses(
     if losses.shape != (len(y),):
         raise ValueError(f"loss must return one number per row; got {losses.shape}.")
     return losses
-
-
-def _seeded(estimator: BaseEstimator, rng: np.random.Generator) -> BaseEstimator:
-    model = clone(estimator)
-    seeds = {
-        key: int(rng.integers(2**31))
-        for key, value in model.get_params().items()
-        if key.rpartition("__")[2] == "random_state" and value is None
-    }
-    return model.set_params(**seeds) if seeds else model
 
 
 def _standard_error(*sources: Floats) -> float:
