@@ -62,8 +62,8 @@ class BiasVarianceResult(Report):
         How many samples were changed or replaced so that they could be fitted.
     paths : tuple of str
         The paths that did the fitting; "generic" is the plain clone-and-fit.
-    includes_noise : bool
-        Whether the squared bias includes the noise.
+    noise_from : {"truth", "noise_variance"} or None
+        What set the noise apart. The signed bias is free of it only with "truth".
     """
 
     loss: float
@@ -83,7 +83,12 @@ class BiasVarianceResult(Report):
     n_splits: int
     n_redrawn: int
     paths: tuple[str, ...]
-    includes_noise: bool
+    noise_from: str | None
+
+    @property
+    def includes_noise(self) -> bool:
+        """Whether the squared bias includes the noise."""
+        return self.noise_from is None
 
     @property
     def labels(self) -> dict[str, str]:
@@ -178,7 +183,8 @@ def shape_results(call: Call, run: Decomposer) -> list[BiasVarianceResult]:
     response, tested = study.loss.response, tested_rows(study.folds)
     held = [v for v in (X_test, y_test) if isinstance(v, pd.DataFrame | pd.Series)]
     index = (held[0].index if held else pd.RangeIndex(run.main.shape[1]))[tested]
-    includes_noise = call.truth is None and call.noise_variance is None
+    given = (n for n in ("truth", "noise_variance") if getattr(call, n) is not None)
+    noise_from = next(given, None)
     detail = "bias" if study.loss.squared else "disagreement"
     suffixes = _suffixes(response, call.y)
     source, weights = study.source, study.targets.weights[tested]
@@ -187,7 +193,7 @@ def shape_results(call: Call, run: Decomposer) -> list[BiasVarianceResult]:
         terms = run.terms[candidate][:, tested]
         errors = np.sqrt(run.uncertainty[candidate])
         failed = candidate in run.failures
-        unknown = [failed or (term == "noise" and includes_noise) for term in TERMS]
+        unknown = [failed or (term == "noise" and not noise_from) for term in TERMS]
         terms[unknown], errors[unknown] = np.nan, np.nan
         columns = {}
         for name, values in {
@@ -220,7 +226,7 @@ def shape_results(call: Call, run: Decomposer) -> list[BiasVarianceResult]:
                 n_splits=len(study.folds),
                 n_redrawn=run.n_redrawn,
                 paths=tuple(sorted(run.paths[candidate])),
-                includes_noise=includes_noise,
+                noise_from=noise_from,
             )
         )
     return results

@@ -7,18 +7,11 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn import get_config
 from sklearn.model_selection import (
     GroupKFold,
     StratifiedGroupKFold,
     StratifiedKFold,
     check_cv,
-)
-from sklearn.utils.metadata_routing import (
-    MetadataRequest,
-    MetadataRouter,
-    MethodMapping,
-    process_routing,
 )
 from sklearn.utils.validation import check_memory
 
@@ -43,6 +36,7 @@ from .base_search import _check_kernel as check_kernel
 from .decomposition_targets import check_loss, read_targets, read_truth, set_up_loss
 from .limits import check_bytes, check_count
 from .rivals import check_can_play, holds_classes
+from .routing import route_params
 from .splits import choose_scheme, prepare_for_sampling, split_rows
 
 
@@ -113,7 +107,7 @@ def set_up_study(
         weights = check_weights(call.test_weight, count_rows(X_test), "test_weight")
     row_groups = params.get("groups")
     cv = _splitter(call, row_groups)
-    fit_params, split_params = _route(call.estimator, cv, params)
+    fit_params, split_params = route_params(call.estimator, cv, params)
 
     data = Dataset(call.X, call.y, (fit_params,), X_test=call.X_test)
     groups = plan(call.estimator, candidates, data)
@@ -232,25 +226,6 @@ def _splitter(call: Call, row_groups: Any) -> Any:
         return cv
     kind = StratifiedGroupKFold if isinstance(cv, StratifiedKFold) else GroupKFold
     return kind(cv.n_splits)
-
-
-def _route(
-    estimator: Any, cv: Any, params: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Share out `params` between the estimator's `fit` and the splitter."""
-    if not get_config()["enable_metadata_routing"]:
-        own = {name: value for name, value in params.items() if name != "groups"}
-        return own, {"groups": params["groups"]} if "groups" in params else {}
-    ours = MetadataRequest(owner="the decomposition")
-    for name in ("sample_weight", "groups"):
-        ours.fit.add_request(param=name, alias=True)
-    router = MetadataRouter(owner="the decomposition").add_self_request(ours)
-    for callee, child in {"fit": {"estimator": estimator}, "split": {"cv": cv}}.items():
-        router.add(
-            method_mapping=MethodMapping().add(caller="fit", callee=callee), **child
-        )
-    routed = process_routing(router, "fit", **params)
-    return dict(routed["estimator"]["fit"]), dict(routed["cv"]["split"])
 
 
 def _cross_fitting(folds: Sequence[Fold]) -> list[Fold]:
