@@ -320,7 +320,8 @@ class CompetitiveScorer(BaseEstimator):
         loss = self._loss(rivals, models, target, logged)
         # These rows may lack classes that the estimator, or `fit`, has seen.
         classes = rivalry.known_classes([estimator])
-        classes += [market.rules.loss.response.model_classes] if market else []
+        if market and market.rules.loss.response.classes:
+            classes.append(market.rules.loss.response.model_classes)
         loss = replace(loss, response=loss.response.with_classes(classes))
         rivalry.check_can_play(estimator, "estimator", loss)
         if market and market.rules.loss.response.kind == loss.response.kind:
