@@ -80,11 +80,11 @@ def measure(field: Field, errors: Floats, weights: Floats, rules: Rules) -> Floa
     if shares.tie is not None:
         sums[2] = shares.tie @ weights
     sums[3] = losses @ weights
-    earned = rules.reward - losses
-    earned *= shares.share
-    sums[0] = earned @ weights
-    if earned.min() < 0:
-        sums[4] = -np.minimum(earned, 0, out=earned) @ weights
+    if losses.max() > rules.reward:
+        rows = np.flatnonzero(losses.max(axis=(0, 1)) > rules.reward)
+        excess = np.maximum(losses[..., rows] - rules.reward, 0)
+        sums[4] = excess * shares.share[..., rows] @ weights[rows]
+    sums[0] = rules.reward * sums[5] - (losses * shares.share) @ weights
     return sums
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,46 +41,90 @@ class Shares:
     tie: Floats | None
 
 
+class _Rungs:
+    """Heights (n_fits, n_rows), ready to count those above each of many errors.
+
+    NumPy compares fastest along one long axis, so the errors' resamples lie end to end.
+    """
+
+    def __init__(self, heights: Floats, n_resamples: int):
+        self.heights, self.n_resamples = heights, n_resamples
+        self.depth = 1 << len(heights).bit_length()
+
+    @cached_property
+    def tops(self) -> Indices:
+        """Where each column of errors finds its row in `descending`."""
+        return np.tile(np.arange(self.heights.shape[1]) * self.depth, self.n_resamples)
+
+    @cached_property
+    def descending(self) -> Floats:
+        """Each row's heights, sorted, then -inf up to a power of two."""
+        rungs = np.full((self.heights.shape[1], self.depth), -np.inf)
+        rungs[:, : len(self.heights)] = np.sort(self.heights.T)[:, ::-1]
+        return rungs.ravel()
+
+    @cached_property
+    def _tiled(self) -> Floats:
+        return np.tile(self.heights, self.n_resamples)[:, None]
+
+    @cached_property
+    def _rough(self) -> NDArray[np.float32]:
+        return np.tile(_single(self.heights), self.n_resamples)[:, None]
+
+    def count(self, errors: Floats, rough: bool = False) -> NDArray[np.integer]:
+        """Count the heights above each error; if `rough`, perhaps not the nearest."""
+        if len(self.heights) >= BISECT_FROM:
+            return self.count_at(errors, self.tops)
+        above = self._rough > _single(errors) if rough else self._tiled > errors
+        return np.add.reduce(above.view(np.uint8), axis=0, dtype=np.uint8)
+
+    def count_at(self, errors: Floats, tops: Indices) -> Indices:
+        position = np.broadcast_to(tops, errors.shape).copy()
+        step = self.depth
+        while step := step // 2:
+            position += step * (self.descending[step - 1 :].take(position) > errors)
+        return position - tops
+
+
 class _Ladder:
-    """An opponent's errors, sorted at each row, ready to rank many players' errors."""
+    """Ranks players' errors among one opponent's."""
 
     def __init__(self, opponent: Opposition, resamples: Indices, tolerance: float):
-        self.n_fits, n_rows = opponent.errors.shape
-        self.tolerance = tolerance
-        self.own = opponent.errors[resamples].ravel() if opponent.mirrored else None
-        # Each row's rungs descend, then end in -inf up to a power of two.
-        self.height = 1 << self.n_fits.bit_length()
-        rungs = np.full((n_rows, self.height), -np.inf)
-        rungs[:, : self.n_fits] = np.sort(opponent.errors.T)[:, ::-1]
-        self.rungs = rungs.ravel()
-        self.tops = np.tile(np.arange(n_rows) * self.height, len(resamples))
-        if self.n_fits < BISECT_FROM:
-            # NumPy compares fastest along one long axis, so lay the resamples flat.
-            self.tiled = np.tile(opponent.errors, len(resamples))[:, None, :]
-
-    def _count_above(self, values: Floats) -> NDArray[np.integer]:
-        if self.n_fits < BISECT_FROM:
-            above = (self.tiled > values).view(np.uint8)
-            return np.add.reduce(above, axis=0, dtype=np.uint8)
-        position = np.tile(self.tops, (len(values), 1))
-        step = self.height
-        while step := step // 2:
-            position += step * (self.rungs[step - 1 :].take(position) > values)
-        return position - self.tops
+        # An error beats a fit below its floor, and at least ties below its ceiling.
+        bounds = opponent.errors - tolerance, opponent.errors + tolerance
+        self.floors, self.ceilings = (_Rungs(each, len(resamples)) for each in bounds)
+        self.own = [each[resamples].ravel() for each in bounds if opponent.mirrored]
+        self.n_fits = len(opponent.errors) - opponent.mirrored
+        self.many_ties = False
 
     def chances(self, errors: Floats) -> tuple[Floats, Floats | None]:
         """Return the chances that the opponent's error is larger, and that it ties."""
-        high, low = errors + self.tolerance, errors - self.tolerance
-        beaten = self._count_above(high)
-        any_tie = (self.rungs.take(self.tops + beaten, mode="clip") > low).any()
-        reached = self._count_above(low) if any_tie else None
-        n_fits = self.n_fits
-        if self.own is not None:
-            n_fits -= 1
-            beaten -= self.own > high
-            if reached is not None:
-                reached -= self.own > low
-        return beaten / n_fits, None if reached is None else (reached - beaten) / n_fits
+        floors, ceilings = self.floors, self.ceilings
+        if not self.many_ties:
+            beaten = floors.count(errors, rough=True)
+            # An undercount, like a tie, shows at the next ceiling down.
+            following = ceilings.descending.take(ceilings.tops + beaten, mode="clip")
+            unsure = np.flatnonzero(following > errors)
+            self.many_ties = len(unsure) > errors.size // 8
+        if self.many_ties:
+            beaten, reached = floors.count(errors), ceilings.count(errors)
+        else:
+            reached = beaten.copy() if len(unsure) else beaten
+            if len(unsure):
+                close = errors.take(unsure), ceilings.tops[unsure % errors.shape[1]]
+                beaten.put(unsure, floors.count_at(*close))
+                reached.put(unsure, ceilings.count_at(*close))
+        if self.own:
+            if reached is not beaten:
+                reached -= (self.own[1] > errors).view(np.uint8)
+            beaten -= (self.own[0] > errors).view(np.uint8)
+        tied = reached - beaten
+        return beaten / self.n_fits, tied / self.n_fits if tied.any() else None
+
+
+def _single(values: Floats) -> NDArray[np.float32]:
+    with np.errstate(over="ignore", under="ignore"):
+        return values.astype(np.float32)
 
 
 class Field:
