@@ -7,31 +7,41 @@ import numpy as np
 import pandas as pd
 
 from .._rules.samples import Fold
+from .._sklearn_private import count_rows
 
 #: A bootstrap or a subsample misses a category this common once in 10^12 draws.
 COMMON = 40
 
 
-def keeping_categories(fold: Fold, X: Any) -> Fold:
+def keeping_categories(fold: Fold, X: Any, X_test: Any = None) -> Fold:
     """Return the fold, set so that its samples keep each rare value of its test rows.
 
     Only columns whose test values all occur in the training rows count: on any other,
-    a strict encoder would have failed the ordinary fit.
+    a strict encoder would have failed the ordinary fit. The test rows are those of
+    `X_test`, if it is given.
     """
     if fold.categories:
         return fold
+    columns, test = _columns(X), fold.test
+    if X_test is not None:
+        test = test + count_rows(X)
+        pairs = zip(columns, _columns(X_test), strict=False)
+        columns = [pd.concat(map(pd.Series, pair)) for pair in pairs]
     categories = []
-    for column in _columns(X):
+    for column in columns:
         try:
             codes, values = pd.factorize(column, use_na_sentinel=False)
         except TypeError:  # unhashable values, such as lists, are not categories
             continue
-        train, tested = codes[fold.train], np.unique(codes[fold.test])
+        train, tested = codes[fold.train], np.unique(codes[test])
         carriers = (
             train if fold.groups is None else np.unique([train, fold.groups], axis=1)[0]
         )
         counts = np.bincount(carriers, minlength=len(values))[tested]
-        if counts.all() and (rare := tested[counts < COMMON]).size:
+        rare = tested[counts < COMMON]
+        # Where test rows repeat training rows, any measurement would pass for a category
+        # and every sample would have to be the whole fold.
+        if counts.all() and 0 < len(rare) <= len(train) / 2:
             categories.append(
                 pd.factorize(np.where(np.isin(train, rare), train, -1))[0]
             )

@@ -1,7 +1,7 @@
 """Checks of the arguments that several front doors share."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,6 +14,7 @@ from .._rules.losses import KINDS, Loss, LossSpec
 from .._rules.responses import Floats, as_columns
 from .._rules.samples import SCHEMES
 from .._sklearn_private import count_rows
+from ..paths.group import Group
 from .limits import check_count
 
 
@@ -107,6 +108,16 @@ def check_target(y: Any, name: str = "y") -> NDArray[Any]:
     if columns.dtype.kind == "f" and np.isinf(columns).any():
         raise ValueError(f"Input {name} contains infinity.")
     return columns
+
+
+def check_kernel(X: Any, groups: Iterable[Group], name: str = "The estimator") -> None:
+    if any(group.pairwise for group in groups):
+        shape = list(getattr(X, "shape", ()))
+        if len(shape) != 2 or shape[0] != shape[1]:
+            raise ValueError(
+                f"{name} takes a precomputed kernel, so X should be a square array or "
+                "sparse matrix."
+            )
 
 
 def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:

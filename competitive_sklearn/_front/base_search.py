@@ -1,7 +1,7 @@
 """The `fit` that both competitive searches share."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -9,9 +9,10 @@ import pandas as pd
 from joblib.logger import short_format_time
 from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRouter
-from sklearn.utils.validation import check_is_fitted, check_memory
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _sklearn_private as private
+from .._engine.cache import open_memory
 from .._engine.ordinary import Record, Scoring, evaluate
 from .._engine.progress import Hooks, Progress
 from .._engine.workers import Workers
@@ -21,7 +22,7 @@ from ..paths.group import Group, configure
 from ..paths.planning import plan
 from ..paths.ridge import sparing_memory
 from . import setup as preparation
-from .arguments import check_rows
+from .arguments import check_kernel, check_rows
 from .choice import Outcome, check_scorer_names, play, warn_about
 from .limits import check_count
 from .rivals import add_to_router
@@ -93,7 +94,7 @@ class CompetitiveSearch:
         self
         """
         preparation.check_search_options(self)
-        check_memory(self.memory)
+        open_memory(self.memory)
         scorer = private.search_scorer(self)
         X, y = check_rows(X, y)
         params = private.cut_parameters(X, params)
@@ -107,6 +108,8 @@ class CompetitiveSearch:
         )
         keyword, rivals = preparation.read_opponents(self)
         game = bool(keyword or rivals) or opponent_predictions is not None
+        if game:  # before a stratified splitter trips over a missing label
+            preparation.check_game_target(y)
         check_size = partial(preparation.check_request, self, game, len(listed))
         classifier = is_classifier(self.estimator)
         candidates = list(listed)
@@ -120,7 +123,7 @@ class CompetitiveSearch:
         fit_params = dict(routed.estimator.fit)
         data = Dataset(X, y, (fit_params, *rival_params), dict(routed.scorer.score))
         groups = plan(self.estimator, candidates, data)
-        _check_kernel(X, groups)
+        check_kernel(X, groups)
         setup = None
         if game:
             check_scorer_names(private.named_scorers(scorer) or ())
@@ -294,16 +297,6 @@ class CompetitiveSearch:
             It reads well printed and in a notebook; its ``table`` is a DataFrame.
         """
         return summarise(self)
-
-
-def _check_kernel(X: Any, groups: Iterable[Group]) -> None:
-    if any(group.pairwise for group in groups):
-        shape = list(getattr(X, "shape", ()))
-        if len(shape) != 2 or shape[0] != shape[1]:
-            raise ValueError(
-                "The estimator takes a precomputed kernel, so X should be a square "
-                "array or sparse matrix."
-            )
 
 
 def _without_loss(record: Record) -> Record:

@@ -87,7 +87,9 @@ def check_can_play(estimator: Any, name: str, loss: Loss) -> None:
     """Refuse a player whose predictions the loss could not read."""
     method = loss.response.method
     if not hasattr(estimator, method):
-        raise ValueError(f"The game needs {method}, which {name} does not have.")
+        raise ValueError(
+            f"loss={loss.spec!r} needs {method}, which {name} does not have."
+        )
     if isinstance(estimator, FrozenEstimator) and hasattr(
         estimator.estimator, "__sklearn_tags__"
     ):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import get_config, metrics
 from sklearn.utils.metadata_routing import process_routing
 
@@ -21,6 +22,7 @@ from . import rivals as rivalry
 from .arguments import (
     BadArgument,
     check_game_options,
+    check_kernel,
     check_n_resamples,
     check_option,
     check_target,
@@ -77,6 +79,15 @@ def check_request(search: Any, game: bool, n_candidates: int, n_splits: int) -> 
     if read_opponents(search)[0] == "equilibrium":
         n_contests += n_candidates * (n_fits + n_candidates)
     check_bytes(RECORD_BYTES * n_fits + 8 * len(MEASURES) * n_contests, remedy)
+
+
+def check_game_target(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise ValueError(
+            "The game requires y to be passed, but the target y is None. To search "
+            "without a target, set opponents=[]."
+        )
+    return check_target(y)
 
 
 def monopoly_metric(search: Any, names: Sequence[str]) -> str:
@@ -148,12 +159,7 @@ def set_stakes(
     logged: Any,
 ) -> Stakes:
     """Resolve the loss and the reward. `estimators` stand for all the candidates."""
-    if y is None:
-        raise ValueError(
-            "The game requires y to be passed, but the target y is None. To search "
-            "without a target, set opponents=[]."
-        )
-    target = check_target(y)
+    target = check_game_target(y)
     primary = primary_scorer(search, scorer)[1]
     found: set[Metric | None] = {known_metric(primary, each) for each in estimators}
     metric = found.pop() if len(found) == 1 else None
@@ -228,6 +234,7 @@ def set_up_game(
         wanted = "1 with logged opponents, which are not trained here"
         raise BadArgument("opponent_data", wanted, search.opponent_data)
     rival_groups = rivalry.plan_rivals(rivals, data)
+    check_kernel(data.X, rival_groups, "An opponent")
     players = [*groups, *rival_groups]
     n_train = max(len(fold.train) for fold in folds)
     scheme = choose_scheme(search.resampling, players, n_train, GAME_SCHEME)

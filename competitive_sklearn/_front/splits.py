@@ -69,6 +69,7 @@ def prepare_for_sampling(
     labels: NDArray[Any] | None,
     groups: Any,
     players: Sequence[Group],
+    X_test: Any = None,
 ) -> list[Fold]:
     """Tell each fold what its samples must keep: groups, classes and rare categories.
 
@@ -90,7 +91,7 @@ def prepare_for_sampling(
             groups=own if own is not None and own.any() else None,
             classes=tuple(pd.factorize(codes[fold.train])[0] for codes in classes),
         )
-        prepared.append(keeping_categories(fold, X) if strict else fold)
+        prepared.append(keeping_categories(fold, X, X_test) if strict else fold)
     return prepared
 
 

@@ -12,8 +12,10 @@ from sklearn.model_selection._search import BaseSearchCV
 
 from competitive_sklearn import CompetitiveGridSearchCV, CompetitiveRandomizedSearchCV
 
-#: Tests that pin scikit-learn's exact wording or task tree, each with the reason.
-EXPECTED_FAILURES = {}
+#: A test is expected to fail if it pins one of these wordings, for the reason given.
+OLD_WORDINGS = {
+    "cv.get_n_splits returned": "we word this error as the newest scikit-learn does",
+}
 
 
 def without_game(search, name):
@@ -50,5 +52,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     for item in items:
         assert item.module.GridSearchCV is GridSearchCV
-        if reason := EXPECTED_FAILURES.get(item.name):
-            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+        source = inspect.getsource(item.function)
+        for wording, reason in OLD_WORDINGS.items():
+            if wording in source:
+                item.add_marker(pytest.mark.xfail(reason=reason, strict=True))

@@ -1,0 +1,403 @@
+"""Data as users hold it gives the result of clean data, or an error with the cause."""
+
+import copy
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import FitFailedWarning
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+from competitive_sklearn import CompetitionWarning
+
+from .comparing import assert_same_game, fit_both, small
+from .players import FITS, Classifier, Regressor, linear_rows, numbered_rows
+
+X, Y = linear_rows()
+WHOLE = (10 * Y).round() + 100
+FRAME = pd.DataFrame(X, columns=list("abc"))
+ALPHAS = {"alpha": [0.1, 10, 300]}
+MODELS = pytest.mark.parametrize(
+    ("model", "grid"),
+    [(Ridge(), ALPHAS), (Regressor(), {"k": [1, 4]})],
+    ids=["fast", "generic"],
+)
+
+
+class SlowRidge(Ridge):
+    """No path takes a subclass."""
+
+
+@MODELS
+@pytest.mark.parametrize(
+    "y",
+    [
+        WHOLE[:, None],
+        WHOLE.tolist(),
+        WHOLE.astype(int),
+        WHOLE.astype(np.uint8),
+        WHOLE.astype(np.float32),
+        WHOLE.astype(object),
+        pd.Series(WHOLE, dtype="Int64"),
+        pd.Series(WHOLE, dtype="float64[pyarrow]"),
+        pd.DataFrame({"y": WHOLE}),
+    ],
+    ids=[
+        "column",
+        "list",
+        "int",
+        "uint8",
+        "float32",
+        "object",
+        "nullable",
+        "arrow",
+        "frame",
+    ],
+)
+def test_forms_of_a_target(model, grid, y):
+    assert_same_game(small(model, grid).fit(X, y), small(model, grid).fit(X, WHOLE))
+
+
+def test_predictions_in_a_column():
+    class Column(Regressor):
+        def predict(self, X):
+            return super().predict(X)[:, None]
+
+    column, flat = (
+        small(m(), {"k": [1, 4]}, opponents=m()) for m in (Column, Regressor)
+    )
+    assert_same_game(column.fit(X, Y), flat.fit(X, Y))
+
+
+@MODELS
+@pytest.mark.parametrize(
+    "index",
+    [
+        np.random.default_rng(0).permutation(60),
+        np.arange(60) // 4,
+        [f"row {n}" for n in range(60, 0, -1)],
+        pd.date_range("2020", periods=60)[::-1],
+    ],
+    ids=["shuffled", "duplicated", "words", "dates"],
+)
+def test_rows_are_taken_by_position(model, grid, index):
+    weights = np.arange(1.0, 61)
+    search = small(model, grid).fit(
+        FRAME.set_axis(index),
+        pd.Series(Y, index),
+        sample_weight=pd.Series(weights, index),
+    )
+    assert_same_game(search, small(model, grid).fit(X, Y, sample_weight=weights))
+
+
+def mixed_table(kind):
+    table = FRAME.assign(shop=np.array(["north", "south"])[np.arange(60) % 2])
+    if kind == "polars":
+        return pytest.importorskip("polars").DataFrame(table.to_dict("list"))
+    types = {
+        "plain": {},
+        "categorical": {"shop": "category"},
+        "nullable": {"a": "Float64", "shop": "string"},
+        "arrow": {"a": "float64[pyarrow]", "shop": "string[pyarrow]"},
+    }
+    return table.astype(types[kind])
+
+
+@pytest.mark.parametrize("kind", ["categorical", "nullable", "arrow", "polars"])
+def test_tables_reach_the_estimator_unconverted(kind):
+    seen = set()
+
+    def look(table):
+        seen.add((type(table), *map(str, table.dtypes)))
+        return table
+
+    columns = make_column_transformer(
+        (OneHotEncoder(), ["shop"]), ("passthrough", ["a"])
+    )
+    model = make_pipeline(FunctionTransformer(look), columns, Ridge())
+    cv = [(np.arange(40), np.arange(40, 60))]
+    search = small(model, {"ridge__alpha": [1, 30]}, cv=cv, refit=False)
+    expected = copy.copy(search).fit(mixed_table("plain"), Y)
+    seen.clear()
+    table = mixed_table(kind)
+    assert_same_game(search.fit(table, Y), expected)
+    assert seen == {(type(table), *map(str, table.dtypes))}
+
+
+def test_list_of_texts():
+    words = np.random.default_rng(0).choice(["good", "bad", "film", "plot"], (40, 5))
+    texts, y = [" ".join(row) for row in words], (words == "good").sum(axis=1) > 1
+    model = make_pipeline(CountVectorizer(), MultinomialNB())
+    search, _ = fit_both(model, {"multinomialnb__alpha": [0.1, 9]}, texts, y)
+    counts = CountVectorizer().fit_transform(texts)
+    assert_same_game(search, small(MultinomialNB(), {"alpha": [0.1, 9]}).fit(counts, y))
+
+
+@pytest.mark.parametrize(
+    "form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array]
+)
+def test_sparse_features(form):
+    search, _ = fit_both(Ridge(tol=1e-12), ALPHAS, form(X), Y)
+    assert_same_game(search, small(Ridge(), ALPHAS).fit(X, Y))
+
+
+@pytest.mark.parametrize("resampling", ["auto", "bootstrap"])
+def test_kernel_is_cut_on_both_axes(resampling):
+    searches = []
+    for kernel, features in [("precomputed", X @ X.T), ("linear", X)]:
+        game = {"opponents": KernelRidge(kernel=kernel), "resampling": resampling}
+        searches += fit_both(KernelRidge(kernel=kernel), ALPHAS, features, Y, game=game)
+    assert_same_game(searches[0], searches[2])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["no", "yes"], ["1", "2"], [-1, 1], [False, True], [1.0, 2.0], "categorical"],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    ("model", "grid", "loss"),
+    [
+        (LogisticRegression(), {"C": [0.01, 1]}, "brier"),
+        (KNeighborsClassifier(), {"n_neighbors": [1, 5]}, "auto"),
+    ],
+    ids=["logistic", "neighbours"],
+)
+def test_names_of_classes_do_not_matter(model, grid, loss, names):
+    codes = (Y > 0).astype(int)
+    if names == "categorical":
+        y = pd.Series(pd.Categorical.from_codes(codes, ["no", "yes"]))
+    else:
+        y = np.array(names)[codes]
+    search = small(model, grid, loss=loss).fit(X, y)
+    assert_same_game(search, small(model, grid, loss=loss).fit(X, codes))
+    assert set(search.predict(X)) <= set(y)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("loss", ["zero_one", "brier"])
+def test_class_that_a_training_fold_lacks(loss):
+    rows, y = numbered_rows("binary")
+    y[0] = -1
+    search, _ = fit_both(Classifier(), {"k": [1]}, rows, y, game={"loss": loss})
+    # One neighbour's probabilities are 0 or 1: a miss is wrong on two of three classes.
+    misses = 1 - search.cv_results_["mean_test_score"]
+    expected = misses if loss == "zero_one" else misses * 2 / 3
+    assert_allclose(search.cv_results_["mean_test_ordinary_loss"], expected)
+
+
+def test_several_outputs():
+    twice, _ = fit_both(Ridge(), ALPHAS, X, pd.DataFrame({"a": Y, "b": -Y}))
+    assert_same_game(twice, small(Ridge(), ALPHAS).fit(X, Y))
+    tree, grid, y = DecisionTreeClassifier(random_state=0), {"max_depth": [1, 3]}, Y > 0
+    twice, _ = fit_both(tree, grid, X, np.column_stack([y, y]), game={"loss": "brier"})
+    assert 0 < twice.best_payoff_ < 1
+
+
+def test_missing_features_are_left_to_the_estimator():
+    gaps = np.where(X > 1, np.nan, X)
+    model = make_pipeline(SimpleImputer(strategy="constant"), Ridge())
+    search, _ = fit_both(model, {"ridge__alpha": ALPHAS["alpha"]}, gaps, Y)
+    assert_same_game(search, small(Ridge(), ALPHAS).fit(np.nan_to_num(gaps), Y))
+    with pytest.raises(ValueError, match="Input X contains NaN"):
+        small(Ridge(), ALPHAS).fit(gaps, Y)
+
+
+@MODELS
+@pytest.mark.parametrize("value", [0.0, 0.1, 1e9])
+def test_constant_target_is_all_ties(model, grid, value):
+    search = small(model, grid).fit(X, np.full(60, value))
+    assert search.reward_ == 1
+    assert search.best_index_ == search.monopoly_index_
+    assert_allclose(search.cv_results_["mean_test_payoff"], 0.5)
+    assert_allclose(search.cv_results_["mean_test_tie_rate"], 1)
+
+
+@pytest.mark.parametrize("resampling", ["auto", "bootstrap"])
+def test_per_row_parameters_follow_their_rows(routing, resampling):
+    rows, y = numbered_rows()
+    ours, theirs = Regressor(), Regressor(name="rival")
+    if routing:
+        ours.set_fit_request(sample_weight=True, extra=True)
+        ours.set_score_request(sample_weight=True)
+        theirs.set_fit_request(sample_weight=True, extra=False)
+    search = small(ours, {"k": [1]}, opponents=theirs, resampling=resampling)
+    search.fit(
+        rows, y, sample_weight=rows[:, 0] + 1, extra=[f"#{n}" for n in range(45)]
+    )
+    assert {fit.name for fit in FITS} == {"ours", "rival"}
+    for fit in FITS:
+        assert_array_equal(fit.weights - 1, fit.rows)
+        assert fit.extra == (
+            [f"#{n}" for n in fit.rows] if fit.name == "ours" else None
+        )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_every_fit_starts_afresh_and_the_arguments_stay_untouched():
+    searches = []
+    for warm_start in (True, False):
+        players = [SGDRegressor(max_iter=2, warm_start=warm_start) for _ in range(3)]
+        model = Pipeline([("model", players[0])])
+        grid = {"model": [players[1]], "model__alpha": [0.01, 1]}
+        before = [vars(each).copy() for each in players]
+        searches.append(small(model, grid, opponents=players[2]).fit(X, Y))
+        assert [vars(each) for each in players] == before
+        assert model["model"] is players[0]
+    assert_same_game(*searches)
+
+
+def test_awkward_grids_make_a_table():
+    values = [None, {"a": 1}, (1, 2), (1, 2, 3), np.arange(2), np.arange(3), "<b>"]
+    for model, grid in [
+        (Regressor(), [{"name": values}, {"k": [2]}]),
+        (make_pipeline(Regressor()), {"regressor__name": values}),
+    ]:
+        search, _ = fit_both(model, grid, *numbered_rows())
+        table = pd.DataFrame(search.cv_results_)
+        assert table.mean_test_payoff[: len(values)].nunique() == 1
+
+
+class Fragile(Regressor):
+    """Its name says what goes wrong, and with `k=2` only off the 30 rows of a fold."""
+
+    def _breaks(self):
+        return self.k == 1 or (self.k == 2 and len(set(self.fit_.rows)) < 30)
+
+    def fit(self, X, y):
+        super().fit(X, y)
+        if self.name == "raises" and self._breaks():
+            raise RuntimeError("cannot fit")
+        return self
+
+    def predict(self, X):
+        values = super().predict(X)
+        if self.name != "raises" and self._breaks():
+            values[0] = float(self.name)
+        return values
+
+
+FAULTS = pytest.mark.parametrize("fault", ["raises", "nan", "inf"])
+QUIET = pytest.mark.filterwarnings("ignore:One or more of the", "ignore:Scoring failed")
+
+
+@QUIET
+@FAULTS
+@pytest.mark.parametrize("k", [1, 2], ids=["always", "on resamples"])
+@pytest.mark.parametrize("error_score", [np.nan, 1e6])
+def test_failed_candidate_ranks_last_and_is_never_chosen(fault, k, error_score):
+    rows, y = numbered_rows(n_rows=60)
+    options = {"error_score": error_score, "resampling": "subsample"}
+    with pytest.warns(FitFailedWarning):
+        search = small(Fragile(name=fault), {"k": [k, 5, 14]}, **options).fit(rows, y)
+    results = search.cv_results_
+    assert_array_equal(results["mean_test_payoff"][0], error_score)
+    assert results["rank_test_payoff"][0] == 3
+    sound = small(Regressor(), {"k": [5, 14]}, **options).fit(rows, y)
+    assert_allclose(
+        results["mean_test_payoff"][1:], sound.cv_results_["mean_test_payoff"]
+    )
+    assert search.best_params_ == sound.best_params_
+
+
+@QUIET
+@FAULTS
+@pytest.mark.parametrize("k", [1, 2], ids=["always", "on resamples"])
+@pytest.mark.parametrize("opponents", ["monopoly", "equilibrium", Regressor()], ids=str)
+def test_all_candidates_failing_raises(fault, k, opponents):
+    search = small(
+        Fragile(name=fault), {"k": [k]}, opponents=opponents, resampling="subsample"
+    )
+    with pytest.raises(ValueError, match=r"cannot fit|predicted NaN or infinity"):
+        search.fit(*numbered_rows(n_rows=60))
+
+
+@FAULTS
+def test_failure_on_a_resample_can_raise(fault):
+    search = small(Fragile(name=fault), {"k": [2, 5]}, error_score="raise")
+    with pytest.raises(
+        (RuntimeError, ValueError), match=r"^cannot fit|^Fragile predicted"
+    ):
+        search.set_params(resampling="subsample").fit(*numbered_rows(n_rows=60))
+
+
+@FAULTS
+def test_failed_opponent_is_named(fault):
+    opponents = {"sound": Regressor(), "shaky": Fragile(name=fault)}
+    with pytest.raises(ValueError, match="opponent 'shaky' failed"):
+        small(Regressor(), {"k": [1]}, opponents=opponents).fit(*numbered_rows())
+
+
+def shops():
+    """Each half of the rows has a single one from the shop "rare"."""
+    shop = np.array(["north", "south"])[np.arange(60) % 2]
+    shop[[5, 50]] = "rare"
+    return FRAME.assign(shop=shop)
+
+
+@pytest.mark.parametrize("form", ["frame", "array", "list", "polars"])
+@pytest.mark.parametrize("strict", ["ours", "theirs"])
+def test_samples_keep_a_rare_category(form, strict):
+    table = shops()[["shop"]]
+    if form == "polars":
+        table = pytest.importorskip("polars").DataFrame(table.to_dict("list"))
+    elif form != "frame":
+        table = table.to_numpy() if form == "array" else table.to_numpy().tolist()
+    lenient = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    ours = make_pipeline(OrdinalEncoder() if strict == "ours" else lenient, Ridge())
+    theirs = "monopoly" if strict == "ours" else make_pipeline(OneHotEncoder(), Ridge())
+    game = {"opponents": theirs, "n_resamples": 3, "resampling": "subsample"}
+    with pytest.warns(CompetitionWarning, match="missed a rare category"):
+        search, _ = fit_both(ours, {"ridge__alpha": [1, 9]}, table, Y, game=game)
+    assert search.n_redrawn_ > 0
+    assert np.isfinite(search.cv_results_["mean_test_payoff"]).all()
+
+
+def test_rare_category_that_a_step_derives():
+    initial = FunctionTransformer(lambda texts: [[text.split()[0]] for text in texts])
+    texts = [f"{shop} {number}" for number, shop in enumerate(shops().shop)]
+    model = make_pipeline(initial, OneHotEncoder(sparse_output=False), Ridge())
+    with pytest.warns(CompetitionWarning, match="redrawn"):
+        search = small(model, {"ridge__alpha": [1, 9]}, resampling="subsample").fit(
+            texts, Y
+        )
+    assert np.isfinite(search.cv_results_["mean_test_payoff"]).all()
+
+
+@pytest.mark.filterwarnings(
+    "ignore::scipy.linalg.LinAlgWarning", "ignore:Singular matrix"
+)
+@pytest.mark.parametrize(
+    ("features", "options"),
+    [
+        (np.column_stack([X, X[:, 0], np.ones(60)]), {}),
+        (np.random.default_rng(1).normal(size=(60, 80)), {}),
+        (X, {"positive": True}),
+        (X, {"solver": "lsqr", "tol": 0.1}),
+    ],
+    ids=["collinear", "wide", "positive", "another solver"],
+)
+def test_fast_path_agrees_or_steps_aside(features, options):
+    grid = {"alpha": [0, 1, 30]}
+    search, _ = fit_both(Ridge(**options), grid, features, Y)
+    assert_same_game(search, small(SlowRidge(**options), grid).fit(features, Y))
+
+
+def test_subclass_is_fitted_in_its_own_way():
+    class Doubled(Ridge):
+        def fit(self, X, y):
+            return super().fit(X, 2 * y)
+
+    search, _ = fit_both(Doubled(), ALPHAS, X, Y)
+    assert (search.get_paths() == "generic").all(axis=None)
