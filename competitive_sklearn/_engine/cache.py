@@ -1,129 +1,97 @@
 """Keeping finished fits in a `joblib.Memory`, so that a killed search can resume."""
 
+import os
 import pickle
-import sys
-import types
+import warnings
 import zlib
-from collections.abc import Callable
-from functools import cache
-from importlib.metadata import version
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from joblib.hashing import NumpyHasher
-from sklearn import get_config
+import pandas as pd
+import scipy
+import sklearn
 from sklearn.utils.validation import check_memory
 
 from ..paths.dataset import Dataset
+from ..paths.group import Group
+from .fingerprint import Fingerprints
+
+
+def open_memory(memory: Any) -> Any:
+    """Return the `joblib.Memory` that a ``memory`` argument stands for."""
+    is_path = isinstance(memory, os.PathLike)
+    return check_memory(os.fspath(memory) if is_path else memory)
 
 
 class Cache:
-    """Looks a task up by its data, its arguments, their code and the configuration."""
+    """Looks a task up by its data, its arguments, their code and the configuration.
+
+    Only the search's own process uses it, so workers need no access to the folder.
+    """
 
     def __init__(self, memory: Any, data: Dataset):
-        self.memory = check_memory(memory)
-        libraries = ("competitive_sklearn", "scikit-learn", "numpy", "scipy", "pandas")
-        self.context = fingerprint(
-            (data, get_config(), [version(n) for n in libraries])
-        )
-
-    def call(self, function: Callable[..., Any], data: Dataset, args: Any) -> Any:
-        """Return ``function(data, *args)``, a result with an attribute `failed`."""
-        entry = self.memory.cache(_sealed, ignore=["compute"])
-        key = fingerprint((self.context, function, args))
+        self._entry = open_memory(memory).cache(_entry, ignore=["sealed"])
         try:
-            stored = entry(key, lambda: function(data, *args))
-            if not _is_intact(stored):
-                stored = entry.call(key, lambda: function(data, *args))[0]
-        except _Failed as failure:
-            return failure.args[0]
-        return pickle.loads(stored[1])
+            # joblib misses its first look-up in a folder that lacks its own record.
+            self._entry.check_call_in_cache("")
+        except ValueError:  # that record is damaged
+            self._entry.clear(warn=False)
+        self._fingerprint = Fingerprints()
+        self._warned = False
+        versions = [library.__version__ for library in (np, pd, scipy, sklearn)]
+        self._context = self._digest((data, sklearn.get_config(), versions))
+
+    def keys(self, calls: Mapping[int, Sequence[Any]]) -> dict[int, str]:
+        """Return the key of each call, a function and its arguments, that can have one."""
+        distinct = {id(part): part for call in calls.values() for part in call}
+        digests = {key: self._digest(part) for key, part in distinct.items()}
+        keys = {}
+        for number, call in calls.items():
+            parts = [self._context, *(digests[id(part)] for part in call)]
+            if all(parts):
+                keys[number] = "-".join(parts)
+        return keys
+
+    def load(self, keys: Mapping[int, str]) -> dict[int, Any]:
+        """Return the results that are stored and intact."""
+        found = {}
+        for number, key in keys.items():
+            with suppress(Exception):  # a damaged entry can raise anything
+                if self._entry.check_call_in_cache(key):
+                    checksum, payload = self._entry(key)
+                    if checksum == _checksum(key, payload):
+                        found[number] = pickle.loads(payload)
+        return found
+
+    def store(self, key: str, result: Any) -> None:
+        """Keep a result, unless it `failed`: a fit that failed once may not again."""
+        if not getattr(result, "failed", False):
+            payload = pickle.dumps(result)
+            self._entry.call(key, (_checksum(key, payload), payload))
+
+    def _digest(self, value: Any) -> str:
+        """Return the value's fingerprint, or nothing if it cannot have one."""
+        if isinstance(value, Group):  # its fits do not depend on its place in the grid
+            value = replace(value, indices=np.arange(len(value)))
+        try:
+            return self._fingerprint(value)
+        except Exception as error:
+            if not self._warned:
+                warnings.warn(
+                    "memory cannot keep some fits, because their data, parameters or "
+                    f"code refer to an object that cannot be hashed: {error!r}",
+                    stacklevel=2,
+                )
+            self._warned = True
+            return ""
 
 
-class _Failed(Exception):
-    """Carries a result past the cache: a fit that failed once may not fail again."""
+def _entry(key: str, sealed: tuple[int, bytes] | None = None) -> Any:
+    return sealed
 
 
-def _sealed(key: str, compute: Callable[[], Any]) -> tuple[int, bytes]:
-    result = compute()
-    if result.failed:
-        raise _Failed(result)
-    payload = pickle.dumps(result)
-    return zlib.crc32(payload), payload
-
-
-def _is_intact(stored: Any) -> bool:
-    match stored:
-        case (int(checksum), bytes(payload)):
-            return zlib.crc32(payload) == checksum
-    return False
-
-
-def fingerprint(value: Any) -> str:
-    """Hash like `joblib.hash`, but know the user's functions and classes by their code."""
-    return _CodeHasher(coerce_mmap=True).hash(value)
-
-
-@cache
-def _release(module: str) -> str | None:
-    """Return the version of the library that holds `module`; None for a user's code."""
-    top = module.partition(".")[0]
-    if top in sys.stdlib_module_names or top == "competitive_sklearn":
-        return ""
-    package = sys.modules.get(top)
-    if "-packages" in (getattr(package, "__file__", None) or ""):
-        return str(getattr(package, "__version__", ""))
-    return None
-
-
-def _names_in(code: types.CodeType) -> set[str]:
-    inner = (_names_in(c) for c in code.co_consts if isinstance(c, types.CodeType))
-    return set(code.co_names).union(*inner)
-
-
-def _body(code: types.FunctionType | type) -> Any:
-    """Return all that the behaviour of a user's function or class depends on."""
-    if isinstance(code, type):
-        kinds = (types.FunctionType, property, staticmethod, classmethod)
-        plain = (int, float, str, tuple, list, np.ndarray)
-        members = {
-            name: getattr(member, "fget", getattr(member, "__func__", member))
-            for name, member in vars(code).items()
-            if isinstance(member, kinds)
-            or (isinstance(member, plain) and not name.startswith("__"))
-        }
-        return code.__bases__, members
-    used = _names_in(code.__code__) & code.__globals__.keys()
-    return (
-        code.__code__,
-        code.__defaults__,
-        code.__kwdefaults__,
-        [cell.cell_contents for cell in code.__closure__ or ()],
-        {name: code.__globals__[name] for name in used},
-    )
-
-
-class _CodeHasher(NumpyHasher):
-    def __init__(self, **options: Any):
-        super().__init__(**options)
-        self.seen: set[Any] = set()
-
-    def memoize(self, obj: Any) -> None:
-        # Whether equal values are one object can change on the way to a worker, so
-        # only objects that may refer to themselves are known by identity.
-        if hasattr(obj, "__dict__") and not isinstance(obj, type):
-            super().memoize(obj)
-
-    def save(self, obj: Any) -> None:
-        if isinstance(obj, types.ModuleType):
-            obj = obj.__name__
-        elif isinstance(obj, types.CodeType):
-            obj = (obj.co_code, obj.co_consts, obj.co_names)
-        elif isinstance(obj, types.FunctionType | type):
-            release = _release(obj.__module__ or "")
-            body = None
-            if release is None and obj not in self.seen:
-                self.seen.add(obj)
-                body = _body(obj)
-            obj = (obj.__module__, obj.__name__, release, body)
-        super().save(obj)
+def _checksum(key: str, payload: bytes) -> int:
+    return zlib.crc32(payload, zlib.crc32(key.encode()))

@@ -71,7 +71,8 @@ def predict_entries(
         if chunk.group.linear:
             n_values = len(workers.data.origin)
         n_bytes = 8 * n_fits * n_values * response.width
-        return Task(_predict, (chunk, response), n_fits, n_bytes)
+        args = (chunk.group, chunk.fold, chunk.sampler, chunk.draws, chunk.strict)
+        return Task(_predict, (*args, response), n_fits, n_bytes)
 
     ahead, behind = tee((entry, chunks(entry)) for entry in entries)
     results = workers.map(task(chunk) for _, parts in ahead for chunk in parts)
@@ -79,8 +80,14 @@ def predict_entries(
         yield entry, Predictions.join(list(islice(results, len(parts))))
 
 
-def _predict(data: Dataset, entry: Entry, response: Response) -> Predictions:
-    samples = [entry.sampler.draw(entry.fold, *draw) for draw in entry.draws]
-    return predict_group(
-        entry.group, data, samples, entry.fold.test, response, entry.strict
-    )
+def _predict(
+    data: Dataset,
+    group: Group,
+    fold: Fold,
+    sampler: Sampler,
+    draws: Sequence[tuple[int, int]],
+    strict: bool,
+    response: Response,
+) -> Predictions:
+    samples = [sampler.draw(fold, *draw) for draw in draws]
+    return predict_group(group, data, samples, fold.test, response, strict)

@@ -1,5 +1,7 @@
 """Racing: more resamples only for the candidates that are still in contention."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,18 +12,26 @@ from .._rules.shares import Opposition
 from ..paths.group import Group
 from ..paths.pipeline import shares_last_step
 from .contest import Customers
-from .fits import Entry
+from .fits import Entry, right_size
 from .match import Game, Match, Results
 from .workers import Workers
 
-#: A candidate stays while, at this many standard errors, it could still beat the leader.
+Mask = NDArray[np.bool_]
+
+#: A candidate plays on while it trails the leader by under this many standard errors.
 DOUBT = 1.0
+#: The field's variance counts as this many degrees of freedom in each candidate's own.
+PRIOR = 4
 
 
 class Race(Match):
-    """A match in rounds of one resample per fold."""
+    """A match in rounds, in which each contender plays its next resample of each fold.
 
-    def __init__(self, workers: Workers, game: Game, eligible: NDArray[np.bool_]):
+    Every payoff is the one that a full match would find for that fit. A candidate that
+    falls behind only waits, and plays again if the leader turns out to have been lucky.
+    """
+
+    def __init__(self, workers: Workers, game: Game, eligible: Mask):
         super().__init__(workers, game)
         self.eligible = eligible
         self._fields: dict[int, list[Opposition]] = {}
@@ -29,31 +39,41 @@ class Race(Match):
 
     def run(self) -> None:
         game = self.game
-        # Candidates that share a path cost too little to be worth dropping.
-        racers: list[Group] = []
-        seeded: list[Group] = []
-        for group in self.groups:
-            if shares_last_step(group.path):
-                seeded.append(group)
-                continue
-            is_monopoly = group.indices == game.monopoly
-            for part, chosen in ((seeded, is_monopoly), (racers, ~is_monopoly)):
-                if chosen.any():
-                    part.append(group.take(np.flatnonzero(chosen)))
+        seeded, racers = self._divide()
         everything = range(game.n_resamples)
         self.open([(g, everything) for g in seeded] + [(g, range(1)) for g in racers])
-        alive = self.eligible.copy()
-        for played in range(1, game.n_resamples):
-            alive &= ~self.failed
-            alive &= in_contention(self.measures[0, ..., :played], alive)
-            staying = [g.take(np.flatnonzero(alive[g.indices])) for g in racers]
-            n_dropped = sum(map(len, racers)) - sum(map(len, staying))
-            n_left = (game.n_resamples - played) * len(self.folds)
-            self.workers.progress.advance(n_dropped * n_left)
-            racers = [group for group in staying if len(group)]
-            self._tallies = {k: v for k, v in self._tallies.items() if alive[k[0]]}
-            lineup = [(group, range(played, played + 1)) for group in racers]
+        n_played = np.zeros(game.n_candidates, dtype=np.intp)
+        for groups, count in ((seeded, game.n_resamples), (racers, 1)):
+            for group in groups:
+                n_played[group.indices] = count
+        while (working := (n_played > 0) & ~self.failed).any():
+            running = working & self.eligible
+            running = running if running.any() else working
+            chosen = np.zeros_like(running)
+            chosen[running] = in_contention(self.measures[0, running])
+            chosen &= n_played < game.n_resamples
+            if not chosen.any():
+                break
+            parts = _next_to_play(racers, chosen, n_played)
+            lineup = []
+            for part in right_size(parts, 1, len(self.folds), self.workers):
+                resample = int(n_played[part.indices[0]])
+                lineup.append((part, range(resample, resample + 1)))
+                n_played[part.indices] += 1
             self.play(self.folds, lineup)
+
+    def _divide(self) -> tuple[list[Group], list[Group]]:
+        """Return the groups that play every resample at once, and those that race."""
+        seeded: list[Group] = []
+        racers: list[Group] = []
+        for group in self.groups:
+            at_once = (group.indices == self.game.monopoly) | group.linear
+            if shares_last_step(group.path):
+                at_once[:] = at_once.any()
+            for part, chosen in ((seeded, at_once), (racers, ~at_once)):
+                if chosen.any():
+                    part.append(group.take(np.flatnonzero(chosen)))
+        return seeded, racers
 
     def settle(
         self,
@@ -77,15 +97,46 @@ class Race(Match):
             self._tallies |= {key: tally(loss, no_fits, truth) for key in keys}
         return [self._tallies[key] for key in keys]
 
+    def fold_means(self) -> Floats:
+        """Return the measures (n_measures, n_candidates, n_folds), as far as played."""
+        counts = (~np.isnan(self.measures[0])).sum(axis=-1)
+        return np.nansum(self.measures, axis=-1) / np.where(counts, counts, np.nan)
 
-def in_contention(payoffs: Floats, alive: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Judge `payoffs` (n_candidates, n_folds, n_resamples) by their gaps to the leader."""
-    cells = payoffs.reshape(len(payoffs), -1)
-    if cells.shape[1] < 3 or not alive.any():
-        return alive
-    leader = np.where(alive, cells.mean(axis=1), -np.inf).argmax()
-    gaps = cells - cells[leader]
-    error = gaps.std(axis=1, ddof=1) / np.sqrt(gaps.shape[1])
-    staying = gaps.mean(axis=1) + DOUBT * error > 0
-    staying[leader] = True
-    return staying
+
+def _next_to_play(
+    groups: Sequence[Group], chosen: Mask, n_played: NDArray[np.intp]
+) -> Iterator[Group]:
+    """Yield the chosen candidates, in groups that have played equally often."""
+    for group in groups:
+        own, counts = chosen[group.indices], n_played[group.indices]
+        if shares_last_step(group.path):  # one fit serves them all
+            own[:] = own.any()
+        for count in np.unique(counts[own]):
+            yield group.take(np.flatnonzero(own & (counts == count)))
+
+
+def in_contention(payoffs: Floats) -> Mask:
+    """Tell who leads, or could lead after playing the rest of their resamples.
+
+    `payoffs` is (n_candidates, n_folds, n_resamples), and NaN where not yet played. All
+    have played the same folds, so only the spread within a fold leaves any doubt.
+    """
+    n_candidates, n_folds, n_resamples = payoffs.shape
+    n_played = (~np.isnan(payoffs[:, 0])).sum(axis=1)
+    by_fold = np.nanmean(payoffs, axis=2)
+    squares = np.nansum((payoffs - by_fold[..., None]) ** 2, axis=(1, 2))
+    freedom = n_folds * (n_played - 1)
+    # At first only the monopoly choice has a spread, and it may be the steadiest. The
+    # first resample shows the others', once each candidate's and fold's level is out.
+    first = payoffs[..., 0] - payoffs[..., 0].mean(axis=0)
+    first -= first.mean(axis=1, keepdims=True)
+    usual = max(
+        squares.sum() / max(freedom.sum(), 1),
+        (first**2).sum() / max((n_candidates - 1) * (n_folds - 1), 1),
+    )
+    variance = (squares + PRIOR * usual) / (freedom + PRIOR)
+    error = np.sqrt(variance * (1 / n_played - 1 / n_resamples) / n_folds)
+    means = by_fold.mean(axis=1)
+    contending = means + DOUBT * error > means.max()
+    contending[means.argmax()] = True
+    return contending
