@@ -78,6 +78,23 @@ class Path(ABC):
         """Return predictions of shape (n_candidates, n_rows[, n_outputs])."""
 
 
+class Responder(ABC):
+    """Gives a path all three kinds of output, from one method."""
+
+    @abstractmethod
+    def respond(self, method: str, X: Any) -> NDArray[Any]:
+        """Return every candidate's output for the estimator's `method`."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.respond("predict", X)
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        return self.respond("predict_proba", X)
+
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        return self.respond("decision_function", X)
+
+
 class LinearPath(Path):
     """A path that can also fit many samples straight from the whole data's matrix.
 

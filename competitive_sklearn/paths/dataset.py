@@ -4,45 +4,11 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from sklearn.utils import _safe_indexing
 
-from .._rules.responses import Floats, Indices, as_columns
+from .._rules.responses import Floats, Indices
 from .._sklearn_private import cut_parameters
-
-
-def float_matrix(X: Any) -> Floats | None:
-    """Return `X` as scikit-learn's linear models would read it, if that is certain.
-
-    That takes dense, finite numbers which scikit-learn would compute on in float64.
-    """
-    if isinstance(X, pd.DataFrame):
-        plain = all(t.kind in "biuf" and not hasattr(t, "fill_value") for t in X.dtypes)
-        names = {type(name) is str for name in X.columns}
-        if not plain or len(names) != 1 or not X.columns.is_unique:
-            return None
-        if np.result_type(*(t.type if t.kind == "f" else "i1" for t in X.dtypes)) in (
-            np.float16,
-            np.float32,
-        ):
-            return None
-        X = X.to_numpy(dtype=np.float64, na_value=np.nan)
-    elif type(X) is list or type(X).__module__.startswith("polars"):
-        X = np.asarray(X) if len(X) and not isinstance(X[0], str | dict) else None
-    if type(X) not in (np.ndarray, np.memmap) or X.ndim != 2 or not X.size:
-        return None
-    if X.dtype.kind not in "biu" and X.dtype != np.float64:
-        return None
-    matrix = np.ascontiguousarray(X, dtype=np.float64)
-    with np.errstate(all="ignore"):
-        return matrix if np.isfinite(matrix.sum()) else None
-
-
-def typical_row(matrix: Floats) -> Floats:
-    """Return a point amid the rows; measuring from it avoids cancellation."""
-    some = np.sort(matrix[:: max(len(matrix) // 64, 1)], axis=0)
-    return some[len(some) // 2]
+from .matrices import column_names, design, float_matrix, float_targets, typical_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +52,10 @@ class Dataset:
         if self.y is None or self.target_matrix is None:
             return None
         if self.X_test is not None:
-            names = [list(getattr(X, "columns", [])) for X in (self.X, self.X_test)]
-            if self._test_matrix is None or names[0] != names[1]:
+            own, other = float_matrix(self.X), self._test_matrix
+            if own is None or other is None or own.shape[1] != other.shape[1]:
                 return None
-            if np.shape(self.X)[1:] != self._test_matrix.shape[1:]:
-                return None
+            return own if column_names(self.X) == column_names(self.X_test) else None
         return float_matrix(self.X)
 
     @cached_property
@@ -110,19 +75,6 @@ class Dataset:
         """Return test rows measured from `origin`, and a last column of ones."""
         assert self._test_matrix is not None
         return design(self._test_matrix[rows], self.origin)
-
-
-def float_targets(y: Any) -> Floats | None:
-    """Return `y` as (n_rows, n_outputs), if it is dense, finite and in full precision."""
-    if hasattr(y, "toarray") or np.ndim(y) not in (1, 2):
-        return None
-    return float_matrix(as_columns(y))
-
-
-def design(matrix: Floats, origin: Floats) -> Floats:
-    result = np.ones((len(matrix), len(origin) + 1))
-    np.subtract(matrix, origin, out=result[:, :-1])
-    return result
 
 
 def _cut(X: Any, rows: Indices, columns: Indices, pairwise: bool) -> Any:

@@ -1,14 +1,11 @@
 """Candidates that are fitted together, and the generic way to fit one of them."""
 
-import copy
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sklearn.base import clone
-
 from .._rules.responses import Indices
+from .._seeds import configure, seeded
 from .base import LinearPath, Params, Path
 
 
@@ -58,30 +55,5 @@ class Group:
         """Return a fresh, seeded clone: of one candidate, or of their common part."""
         params = {} if position is None else dict(self.candidates[position])
         if seed is not None:
-            for name, splitter in self.unseeded.items():
-                own_seed = (seed + zlib.crc32(name.encode())) % 2**31
-                params[name] = own_seed
-                if splitter is not None:
-                    params[name] = copy.copy(splitter)
-                    params[name].random_state = own_seed
+            params |= seeded(self.unseeded, seed)
         return configure(self.estimator, params)
-
-
-def configure(estimator: Any, params: Params) -> Any:
-    """Return a clone with `params` set, leaving both arguments untouched."""
-    estimator = clone(estimator)
-    return estimator.set_params(**clone(params, safe=False)) if params else estimator
-
-
-def find_unseeded(params: Params) -> Params:
-    """Pick out, from deep parameters, those that leave a fit to chance."""
-    return {
-        name: value
-        for name, value in params.items()
-        if (value is None and name.rpartition("__")[2] == "random_state")
-        or (
-            hasattr(value, "get_n_splits")
-            and getattr(value, "random_state", 0) is None
-            and getattr(value, "shuffle", True)
-        )
-    }

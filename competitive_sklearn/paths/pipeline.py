@@ -4,14 +4,15 @@ import copy
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 
-from .base import Params, Path, StepAside
-from .group import configure
+from .._seeds import configure
+from .base import Params, Path, Responder, StepAside
+from .each import EachPath
+from .linear import CoefficientPath
 
 
 def is_plain_pipeline(estimator: Any) -> bool:
@@ -22,8 +23,16 @@ def is_plain_pipeline(estimator: Any) -> bool:
     return (
         len(set(names)) == len(names) > 0
         and not any("__" in name for name in names)
+        and not set(names) & set(estimator.get_params(deep=False))
+        and all(_is_transformer(step) for _, step in estimator.steps[:-1])
         and hasattr(estimator.steps[-1][1], "fit")
     )
+
+
+def _is_transformer(step: Any) -> bool:
+    if step is None or isinstance(step, str):
+        return step in (None, "passthrough")
+    return hasattr(step, "transform") and not isinstance(step, type)
 
 
 def last_step_params(pipeline: Pipeline, params: Params) -> Params:
@@ -48,65 +57,7 @@ def params_by_step(pipeline: Pipeline, fit_params: Params) -> list[Params]:
     return list(by_name.values())
 
 
-class EachPath(Path):
-    """Shares nothing: stands for a last step that has no path of its own."""
-
-    name = "generic"
-
-    def parameters(self, estimator: Any) -> Collection[str]:
-        return [
-            name
-            for name, value in estimator.get_params(deep=False).items()
-            if name != "random_state" and _is_simple(value)
-        ]
-
-    def accepts(self, estimator: Any, params: Params) -> bool:
-        return all(map(_is_simple, params.values()))
-
-    def fit(
-        self,
-        estimator: Any,
-        candidates: Sequence[Params],
-        X: Any,
-        y: Any,
-        **fit_params: Any,
-    ) -> None:
-        # Fitting waits for the test rows, so that one model at a time is in memory.
-        self.job = estimator, candidates, (X, y, fit_params)
-
-    def _respond(self, method: str, X_test: Any) -> NDArray[Any]:
-        estimator, candidates, training = self.job
-        outputs = []
-        for params in candidates:
-            X, y, fit_params = map(_own_copy, training)
-            model = configure(estimator, params)
-            model.fit(X, y, **fit_params)
-            outputs.append(np.asarray(getattr(model, method)(_own_copy(X_test))))
-            self.classes_ = getattr(model, "classes_", None)
-        return np.stack(outputs)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        return self._respond("predict", X)
-
-    def predict_proba(self, X: Any) -> NDArray[Any]:
-        return self._respond("predict_proba", X)
-
-
-def _is_simple(value: Any) -> bool:
-    """Tell whether a value can hide no estimator, splitter or seed."""
-    if isinstance(value, tuple):
-        return all(map(_is_simple, value))
-    return value is None or np.isscalar(value)
-
-
-def _own_copy(value: Any) -> Any:
-    """Guard shared data against estimators that work in place."""
-    if isinstance(value, dict):
-        return {name: _own_copy(each) for name, each in value.items()}
-    return copy.deepcopy(value) if hasattr(value, "shape") else value
-
-
-class PipelinePath(Path):
+class PipelinePath(Responder, Path):
     """Runs `inner`, the last step's path, on the output of the leading steps."""
 
     def __init__(self, inner: Path):
@@ -133,7 +84,7 @@ class PipelinePath(Path):
         *steps, last = (step for _, step in estimator.steps)
         self.steps = []
         for step, params in zip(steps, leading, strict=True):
-            if step is None or step == "passthrough":
+            if step is None or isinstance(step, str):
                 continue
             if hasattr(step, "fit_transform"):
                 X = step.fit_transform(X, y, **params)
@@ -146,26 +97,20 @@ class PipelinePath(Path):
         try:
             self.inner.fit(configure(last, {}), candidates, X, y, **last_params)
         except StepAside:
-            if self.exact:
+            # For ordinary scores the models are all kept, so they must be small.
+            if self.exact and not isinstance(self.inner, CoefficientPath):
                 raise
-            self.inner, self.name = EachPath(), f"pipeline+{EachPath.name}"
+            self.inner = EachPath()
+            self.inner.exact = self.exact
             self.inner.fit(last, candidates, X, y, **last_params)
+        self.name = f"pipeline+{self.inner.name}"
 
-    def _respond(self, method: str, X: Any) -> NDArray[Any]:
+    def respond(self, method: str, X: Any) -> NDArray[Any]:
         for step in self.steps:
             X = step.transform(X)
         output = getattr(self.inner, method)(X)
         self.classes_ = getattr(self.inner, "classes_", None)
         return output
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        return self._respond("predict", X)
-
-    def predict_proba(self, X: Any) -> NDArray[Any]:
-        return self._respond("predict_proba", X)
-
-    def decision_function(self, X: Any) -> NDArray[Any]:
-        return self._respond("decision_function", X)
 
 
 def shares_last_step(path: Path | None) -> bool:

@@ -7,14 +7,37 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
+from .._seeds import configure, find_unseeded
 from .._sklearn_private import has_callbacks, has_valid_parameters
 from .base import LinearPath, Params, Path
+from .boosting import BoostingPath
 from .dataset import Dataset
-from .group import Group, configure, find_unseeded
-from .pipeline import EachPath, PipelinePath, is_plain_pipeline, shares_last_step
+from .each import EachPath
+from .elastic_net import ElasticNetPath
+from .forests import BaggingPath, ForestPath
+from .group import Group
+from .kernel_ridge import KernelRidgePath
+from .logistic import LogisticPath
+from .neighbors import NeighborsPath
+from .other_boosters import LightGBMPath, XGBoostPath
+from .pipeline import PipelinePath, is_plain_pipeline
 from .ridge import RidgePath, WholeRidgePath
+from .ridge_classifier import RidgeClassifierPath
 
-_PATHS: list[Path] = [WholeRidgePath(), RidgePath()]
+_PATHS: list[Path] = [
+    WholeRidgePath(),
+    RidgePath(),
+    RidgeClassifierPath(),
+    KernelRidgePath(),
+    ElasticNetPath(),
+    LogisticPath(),
+    NeighborsPath(),
+    BoostingPath(),
+    ForestPath(),
+    BaggingPath(),
+    LightGBMPath(),
+    XGBoostPath(),
+]
 
 
 def register_path(path: Path) -> None:
@@ -27,6 +50,8 @@ def register_path(path: Path) -> None:
     """
     if not isinstance(path, Path):
         raise TypeError(f"path must be an instance of Path, got {path!r}.")
+    if not isinstance(getattr(path, "name", None), str):
+        raise TypeError(f"path must have a string as its name, but {path!r} has none.")
     _PATHS[:] = [path, *(other for other in _PATHS if other.name != path.name)]
 
 
@@ -41,7 +66,7 @@ def _offers(estimator: Any, data: Dataset | None) -> Iterator[Path]:
     if is_plain_pipeline(estimator):
         last = estimator.steps[-1][1]
         yield from map(PipelinePath, _offers(last, None))
-        if hasattr(last, "get_params"):
+        if len(estimator) > 1 and hasattr(last, "get_params"):
             yield PipelinePath(EachPath())
 
 
@@ -109,7 +134,7 @@ def plan(
         path, members = None, dict.fromkeys([first], Params())
         for offer in _offers(model, data) if fast else ():
             found = gather(first, model, offer) if _is_ordinary(model, deep) else {}
-            if first in found and (len(found) > 1 or shares_last_step(offer)):
+            if first in found and (len(found) > 1 or isinstance(offer, LinearPath)):
                 path, members = offer, found
                 break
         indices = np.array(list(members))

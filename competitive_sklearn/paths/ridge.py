@@ -6,23 +6,32 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 from .._rules.responses import Floats
 from .._rules.samples import Sample
-from .base import LinearPath, Params, Path, StepAside
-from .dataset import Dataset, design, float_matrix, float_targets, typical_row
+from .base import LinearPath, Params, StepAside
+from .dataset import Dataset
+from .linear import CoefficientPath, read_targets, row_weights
+from .linear import apply_coefficients as apply_coefficients
 from .pipeline import is_plain_pipeline, params_by_step
-from .ridge_solver import RidgeProblem, Scaling, Weighted
+from .ridge_solver import RidgeProblem, Scaling, Weighted, condition_limit
+from .ridge_sparse import solve_sparse
+
+
+def is_one_penalty(value: Any) -> bool:
+    """Tell whether the value is a single finite number, at least 0."""
+    return isinstance(value, Real) and 0 <= float(value) < np.inf
+
+
+def has_plain_solver(estimator: Any) -> bool:
+    return estimator.solver in ("auto", "cholesky", "svd") and not estimator.positive
 
 
 def _is_plain_ridge(estimator: Any) -> bool:
-    return (
-        type(estimator) is Ridge
-        and estimator.solver in ("auto", "cholesky", "svd")
-        and not estimator.positive
-    )
+    return type(estimator) is Ridge and has_plain_solver(estimator)
 
 
 def _is_scaled_ridge(estimator: Any) -> bool:
@@ -34,22 +43,9 @@ def _is_scaled_ridge(estimator: Any) -> bool:
     )
 
 
-def row_weights(fit_params: Params, n_rows: int) -> Floats | None:
-    """Return `sample_weight`, stepping aside at any other or any odd fit parameter."""
-    if fit_params.keys() - {"sample_weight"}:
-        raise StepAside("an unknown fit parameter")
-    if fit_params.get("sample_weight") is None:
-        return None
-    weights = np.asarray(fit_params["sample_weight"], dtype=np.float64)
-    if weights.shape != (n_rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise StepAside("weights that are not one non-negative number per row")
-    return weights
-
-
-def _alphas(candidates: Sequence[Params], size: int) -> Floats:
-    if size > 100 * len(candidates):
+def _require_saving(n_alphas: int, size: int) -> None:
+    if size > 100 * n_alphas:
         raise StepAside("so few alphas are cheaper to solve one by one")
-    return np.array([float(*params.values()) for params in candidates])
 
 
 def _weighted(
@@ -68,7 +64,7 @@ def _weighted(
     return Weighted(rows, own, scaler)
 
 
-class RidgePath(Path):
+class RidgePath(CoefficientPath):
     """Ridge on whatever it is handed, such as the output of a pipeline's steps."""
 
     name = "ridge"
@@ -77,43 +73,29 @@ class RidgePath(Path):
         return ["alpha"] if _is_plain_ridge(estimator) else []
 
     def accepts(self, estimator: Any, params: Params) -> bool:
-        (alpha,) = params.values()
-        return isinstance(alpha, Real) and 0 <= float(alpha) < np.inf
+        return is_one_penalty(*params.values())
 
-    def fit(
-        self,
-        estimator: Any,
-        candidates: Sequence[Params],
-        X: Any,
-        y: Any,
-        **fit_params: Any,
-    ) -> None:
-        matrix, targets = float_matrix(X), float_targets(y)
-        if matrix is None or targets is None or len(matrix) != len(targets):
-            raise StepAside("not dense, finite float64 data")
-        self.origin = typical_row(matrix)
-        alphas = _alphas(candidates, min(matrix.shape))
-        weights = row_weights(fit_params, len(matrix))
-        sample = _weighted(Sample(np.arange(len(matrix))), weights, weights)
+    def solve(
+        self, estimator: Any, penalties: Floats, X: Any, y: Any, weights: Floats | None
+    ) -> Floats:
+        targets = read_targets(y)
+        if sparse.issparse(X):
+            if self.exact or estimator.solver != "auto":
+                raise StepAside("only the estimator can repeat its solver's rounding")
+            with np.errstate(all="ignore"):
+                return solve_sparse(estimator, penalties, X, targets, weights)
+        _require_saving(len(penalties), min(X.shape))
         problem = RidgeProblem(
-            matrix, targets, self.origin, alphas, estimator.fit_intercept
+            X,
+            targets,
+            self.origin,
+            penalties,
+            estimator.fit_intercept,
+            max_condition=condition_limit(self.exact, self.single),
         )
-        self.solution = problem.solve([sample])[:, 0]
-
-    def predict(self, X: Any) -> Floats:
-        matrix = float_matrix(X)
-        if matrix is None:
-            raise StepAside("not dense, finite float64 data")
-        return apply_coefficients(self.solution, design(matrix, self.origin))
-
-
-def apply_coefficients(coefficients: Floats, rows: Floats) -> Floats:
-    """Apply (n_candidates, n_outputs, width) to (n_rows, width), as `predict` would."""
-    n_candidates, n_outputs, width = coefficients.shape
-    flat = coefficients.reshape(-1, width) @ rows.T
-    if n_outputs == 1:
-        return flat
-    return flat.reshape(n_candidates, n_outputs, -1).swapaxes(1, 2)
+        return problem.solve([_weighted(Sample(np.arange(len(X))), weights, weights)])[
+            :, 0
+        ]
 
 
 class WholeRidgePath(RidgePath, LinearPath):
@@ -141,7 +123,8 @@ class WholeRidgePath(RidgePath, LinearPath):
             scaler, estimator = estimator
             scaling = Scaling(scaler.with_mean, scaler.with_std)
         weights = [row_weights(params, len(X)) for params in by_step]
-        alphas = _alphas(candidates, min(len(samples[0].train), X.shape[1]))
+        _require_saving(len(candidates), min(len(samples[0].train), X.shape[1]))
+        alphas = np.array([float(*params.values()) for params in candidates])
         problem = RidgeProblem(
             X, y, data.origin, alphas, estimator.fit_intercept, scaling
         )

@@ -1,5 +1,6 @@
 """Ridge regression for many penalties and many samples, on arrays."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._rules.responses import Floats, Indices
-from .dataset import typical_row
+from .matrices import typical_row
 
 #: Beyond this condition number, two sound solvers may disagree by more than 1e-8.
 MAX_CONDITION = 1e7
@@ -15,6 +16,15 @@ MAX_CONDITION = 1e7
 BLOCK = 2**17
 #: How many numbers the Gram matrices of one batch of samples may hold.
 BATCH = 2**21
+
+
+def condition_limit(exact: bool, single: bool) -> float:
+    """Return the condition number up to which a decomposition stands for a solve.
+
+    On resamples it need only be as near as the estimator's own rounding, in float64 or,
+    if `single`, in float32.
+    """
+    return MAX_CONDITION if exact else 1e5 if single else 1e10
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,7 @@ class RidgeProblem:
     alphas: Floats
     fit_intercept: bool
     scaling: Scaling = Scaling()
+    max_condition: float = MAX_CONDITION
 
     def solve(self, samples: Sequence[Weighted]) -> Floats:
         """Return (n_alphas, n_samples, n_outputs, n_features + 1), NaN where unsure."""
@@ -104,7 +115,8 @@ class RidgeProblem:
         factor = np.where(flat, 0, 1 / scale)
         products = gram[:, :p, p:] * factor[..., None]
         gram = gram[:, :p, :p] * factor[:, None] * factor[..., None]
-        slopes = solve_penalised(gram, products, self.alphas) * factor[:, None]
+        slopes = solve_penalised(gram, products, self.alphas, self.max_condition)
+        slopes *= factor[:, None]
         return self._with_intercepts(slopes, centre, y_origin)
 
     def _solve_dual(self, sample: Weighted) -> Floats:
@@ -127,7 +139,9 @@ class RidgeProblem:
         both = (both - centre) * np.sqrt(sample.weights)[:, None]
         factor = np.where(flat, 0, 1 / scale)
         X = both[:, :p] * factor
-        duals = solve_penalised((X @ X.T)[None], both[None, :, p:], self.alphas)
+        duals = solve_penalised(
+            (X @ X.T)[None], both[None, :, p:], self.alphas, self.max_condition
+        )
         slopes = (duals.reshape(-1, len(X)) @ X * factor).reshape(*duals.shape[:3], p)
         return self._with_intercepts(slopes, centre, y_origin)[:, 0]
 
@@ -175,33 +189,64 @@ class RidgeProblem:
         return np.concatenate([slopes, intercepts[..., None]], axis=-1)
 
 
-def solve_penalised(gram: Floats, products: Floats, alphas: Floats) -> Floats:
+def solve_spectral(
+    gram: Floats, products: Floats, alphas: Floats, max_condition: float
+) -> Floats:
     """Solve ``(gram + alpha·I) x = products`` from one decomposition per matrix.
 
     `gram` is (n, p, p), symmetric, and `products` is (n, p, k). The result is
     (n_alphas, n, k, p), and NaN where the system is too ill-conditioned to trust.
     """
     finite = np.asarray(np.isfinite(gram).all(axis=(1, 2)))
-    gram = np.where(finite[:, None, None], gram, 0)
-    spectrum, vectors = np.linalg.eigh(gram)
+    spectrum, vectors = np.linalg.eigh(
+        gram if finite.all() else np.where(finite[:, None, None], gram, 0)
+    )
     shifted = spectrum[:, None] + alphas[:, None]
+    trusted = (shifted[..., -1] < max_condition * shifted[..., 0]) & finite[:, None]
+    shifted[~trusted] = np.nan
     rotated = (products.swapaxes(1, 2) @ vectors)[:, None] / shifted[:, :, None]
     n, _, k, p = rotated.shape
     solution = (rotated.reshape(n, -1, p) @ vectors.swapaxes(1, 2)).reshape(n, -1, k, p)
-    trusted = shifted[..., -1] < MAX_CONDITION * shifted[..., 0]
-    solution[~(trusted & finite[:, None])] = np.nan
-    # Columns in very different units defeat the decomposition but not elimination.
-    for number in np.flatnonzero(finite & ~trusted.all(axis=1)):
-        lengths = np.sqrt(np.diagonal(gram[number]) + alphas.min())
-        unit = gram[number] / np.outer(lengths, lengths)
-        if not np.isfinite(unit).all():
-            continue
-        extremes = np.linalg.eigvalsh(unit + np.diag(alphas.min() / lengths**2))[
-            [0, -1]
-        ]
-        if extremes[1] < MAX_CONDITION * extremes[0]:
-            for index in np.flatnonzero(~trusted[number]):
-                system = unit + np.diag(alphas[index] / lengths**2)
-                scaled = np.linalg.solve(system, products[number] / lengths[:, None])
-                solution[number, index] = scaled.T / lengths
     return solution.swapaxes(0, 1)
+
+
+def solve_penalised(
+    gram: Floats, products: Floats, alphas: Floats, max_condition: float
+) -> Floats:
+    """Do as `solve_spectral`, and also where only the columns' units defeat it."""
+    solution = solve_spectral(gram, products, alphas, max_condition)
+    unsolved = np.isnan(solution[:, :, 0, 0])
+    for number in np.flatnonzero(unsolved.any(axis=0)):
+        left = np.flatnonzero(unsolved[:, number])
+        left = left[np.argsort(alphas[left])]
+        solution[left, number] = _eliminate(
+            gram[number], products[number], alphas[left], max_condition
+        )
+    return solution
+
+
+def _eliminate(
+    gram: Floats, products: Floats, alphas: Floats, max_condition: float
+) -> Floats:
+    """Solve one system for increasing alphas, with its columns scaled to unit length."""
+
+    def scaled(alpha: float) -> tuple[Floats, Floats]:
+        system = gram + alpha * np.eye(len(gram))
+        lengths = np.sqrt(system.diagonal())
+        return system / np.outer(lengths, lengths), lengths
+
+    def is_sound(alpha: float) -> bool:
+        system = scaled(alpha)[0]
+        if not np.isfinite(system).all():
+            return False
+        spectrum = np.linalg.eigvalsh(system)
+        return bool(spectrum[-1] < max_condition * spectrum[0])
+
+    solution = np.full((len(alphas), *products.T.shape), np.nan)
+    first = 0 if is_sound(alphas[0]) else bisect_left(alphas, True, 1, key=is_sound)
+    for index in range(first, len(alphas)):
+        system, lengths = scaled(alphas[index])
+        solution[index] = (
+            np.linalg.solve(system, products / lengths[:, None]).T / lengths
+        )
+    return solution

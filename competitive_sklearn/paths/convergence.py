@@ -1,0 +1,31 @@
+"""When an iterative solver may start warm, and how its warnings stay few."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+#: With a looser `tol`, where a solver stops depends too much on where it started.
+LOOSEST_TOL = 1e-3
+
+
+@contextmanager
+def quiet(silent: bool) -> Iterator[None]:
+    """If `silent`, hold back the warnings that a solver would give for each candidate."""
+    if not silent:
+        yield
+        return
+    with warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def warn_unconverged(estimator: Any) -> None:
+    """Give one warning for all the candidates of a resample."""
+    warnings.warn(
+        f"{type(estimator).__name__} did not converge on a resample within "
+        f"max_iter={estimator.max_iter}. Scale the features or raise max_iter.",
+        ConvergenceWarning,
+        stacklevel=1,
+    )

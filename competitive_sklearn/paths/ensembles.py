@@ -1,0 +1,39 @@
+"""Ensembles in which a smaller one is the first members of a larger one."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .base import Params, Path, Responder
+
+
+class PrefixPath(Responder, Path):
+    """Fits the largest candidate only. The others are read off its first members."""
+
+    def accepts(self, estimator: Any, params: Params) -> bool:
+        (size,) = params.values()
+        return isinstance(size, int | np.integer) and size >= 1
+
+    def fit(
+        self,
+        estimator: Any,
+        candidates: Sequence[Params],
+        X: Any,
+        y: Any,
+        **fit_params: Any,
+    ) -> None:
+        self.sizes = [int(*params.values()) for params in candidates]
+        self.model = estimator.set_params(**candidates[int(np.argmax(self.sizes))])
+        self.model.fit(X, y, **fit_params)
+        self.classes_: Any = getattr(self.model, "classes_", None)
+
+    def pick(self, stages: Iterable[NDArray[Any]]) -> NDArray[Any]:
+        """Stack the candidates' stages. An ensemble that stopped early stays as it was."""
+        wanted: Collection[int] = set(self.sizes)
+        kept = {}
+        for size, stage in enumerate(stages, 1):
+            if size in wanted:
+                kept[size] = stage.copy()
+        return np.stack([kept.get(size, stage) for size in self.sizes])
