@@ -10,15 +10,7 @@ import numpy as np
 from .._rules.losses import Loss
 from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold
-from .._rules.tallies import (
-    N_BATCHES,
-    TERMS,
-    Moments,
-    Tally,
-    Targets,
-    Votes,
-    jackknife_variance,
-)
+from .._rules.tallies import N_BATCHES, TERMS, Moments, Tally, Targets, Votes
 from ..paths.group import Group
 from ..paths.predictions import Predictions
 from .contest import BLOCK, row_blocks
@@ -109,9 +101,7 @@ class Decomposer:
                 self.main[candidate, fold.test] = parts.main
                 self.detail[candidate, fold.test] = parts.detail
                 self.terms[candidate][:, fold.test] = parts.terms
-                self.uncertainty[candidate] += jackknife_variance(
-                    parts.left_out, n_resamples
-                )
+                self.uncertainty[candidate] += parts.uncertainty
 
     def _run_lot(self, fold: Fold, lot: range, tallies: dict[int, Tally]) -> None:
         """Count each resample once, drawing again any that fails every candidate."""

@@ -44,8 +44,8 @@ class Resampled:
 
     def fit(self, workers: Workers, order: Order) -> Fits:
         fold, data = order.fold, workers.data
-        if order.attempt and data.X_test is None:
-            fold = keeping_categories(fold, data.X)
+        if order.attempt:
+            fold = keeping_categories(fold, data.X, data.X_test)
         laps = [
             [(resample, order.attempt) for resample in lap]
             for _, lap in groupby(order.resamples, lambda r: r // N_BATCHES)

@@ -1,7 +1,7 @@
 """Bias and variance at each point, for any estimator."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from inspect import signature
 from itertools import islice
 from typing import Any
@@ -16,7 +16,7 @@ from .arguments import BadArgument
 from .decomposition_results import BiasVarianceCurve, BiasVarianceResult, shape_results
 from .decomposition_setup import Call, set_up_study
 from .exceptions import CompetitionWarning
-from .limits import LIMITS, check_count
+from .limits import LIMITS
 
 Generate = Callable[[int, np.random.Generator], tuple[Any, Any]]
 
@@ -198,8 +198,10 @@ def bias_variance_curve(
     values = tuple(islice(param_range, LIMITS["candidates"] + 1))
     if not values:
         raise ValueError("param_range is empty.")
-    n_values = len(param_range) if isinstance(param_range, Sized) else len(values)
-    check_count(n_values, "candidates", "Use a shorter param_range.")
+    if len(values) > LIMITS["candidates"]:
+        raise ValueError(
+            f"The limit is {LIMITS['candidates']:,} values. Use a shorter param_range."
+        )
     strict = isinstance(error_score, str) and error_score == "raise"
     if not (strict or (isinstance(error_score, float) and np.isnan(error_score))):
         raise BadArgument("error_score", "nan or 'raise'", error_score)

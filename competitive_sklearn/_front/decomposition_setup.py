@@ -13,8 +13,8 @@ from sklearn.model_selection import (
     StratifiedKFold,
     check_cv,
 )
-from sklearn.utils.validation import check_memory
 
+from .._engine.cache import open_memory
 from .._engine.decomposer import Study
 from .._engine.sources import Generated, Resampled
 from .._rules.responses import Indices
@@ -25,6 +25,7 @@ from ..paths.dataset import Dataset
 from ..paths.planning import plan
 from .arguments import (
     BadArgument,
+    check_kernel,
     check_n_resamples,
     check_option,
     check_rows,
@@ -32,7 +33,6 @@ from .arguments import (
     check_weights,
     draw_entropy,
 )
-from .base_search import _check_kernel as check_kernel
 from .decomposition_targets import check_loss, read_targets, read_truth, set_up_loss
 from .limits import check_bytes, check_count
 from .rivals import check_can_play, holds_classes
@@ -106,6 +106,7 @@ def set_up_study(
     if call.test_weight is not None or call.X_test is not None:
         weights = check_weights(call.test_weight, count_rows(X_test), "test_weight")
     row_groups = params.get("groups")
+    check_rows(call.X, row_groups, ("X", "groups"))
     cv = _splitter(call, row_groups)
     fit_params, split_params = route_params(call.estimator, cv, params)
 
@@ -133,7 +134,7 @@ def set_up_study(
     if not generated:
         labels = target if classifier or loss.response.kind != "value" else None
         folds = prepare_for_sampling(
-            folds, call.X, labels, row_groups, groups if call.X_test is None else []
+            folds, call.X, labels, row_groups, groups, call.X_test
         )
     study = Study(
         loss,
@@ -155,7 +156,7 @@ def _check_options(call: Call) -> None:
     check_loss(call.loss)
     check_option("resampling", call.resampling, ["auto", *SCHEMES, None])
     check_n_resamples(call.n_resamples, least=2)
-    check_memory(call.memory)
+    open_memory(call.memory)
     if not isinstance(call.params, Mapping | None):
         raise BadArgument("params", "a dict of fit parameters", call.params)
     if not isinstance(call.keep_predictions, bool | np.bool_):

@@ -1,6 +1,6 @@
 """Bias and variance at each point, from fits that are seen once and then forgotten.
 
-Resample r goes into batch ``r % N_BATCHES``. Leaving out one batch at a time gives the
+Resample r goes into batch ``r % N_BATCHES``. Leaving batches out (a jackknife) gives the
 Monte Carlo error of each mean, in memory that does not depend on the number of fits.
 """
 
@@ -45,20 +45,8 @@ class Parts:
     detail: Floats
     #: The `TERMS` (4, n_rows).
     terms: Floats
-    #: Their weighted sums over the rows (4, n_batches), each without one batch.
-    left_out: Floats
-
-
-def batch_sizes(n_fits: int) -> Indices:
-    return np.bincount(np.arange(n_fits) % N_BATCHES)
-
-
-def jackknife_variance(left_out: Floats, n_fits: int) -> Floats:
-    """Return the variance of an estimate from its values (..., n_batches) without each."""
-    kept = 1 - batch_sizes(n_fits) / n_fits
-    gaps = left_out - left_out[..., :1]
-    gaps -= (gaps @ kept / kept.sum())[..., None]
-    return np.square(gaps) @ kept
+    #: The Monte Carlo variances (4,) of their weighted sums over the rows.
+    uncertainty: Floats
 
 
 class Tally(ABC):
@@ -66,10 +54,10 @@ class Tally(ABC):
 
     def __init__(self, loss: Loss, targets: Targets, n_candidates: int, n_fits: int):
         self.loss, self.targets, self.n_fits = loss, targets, n_fits
-        sizes = batch_sizes(n_fits)
-        #: The number of fits without each batch, and last with all of them.
-        self.counts = np.append(n_fits - sizes, n_fits)
-        self.sums = np.zeros((n_candidates, len(sizes), *self.shape(loss, targets)))
+        self.sizes = np.bincount(np.arange(n_fits) % N_BATCHES)
+        self.sums = np.zeros(
+            (n_candidates, len(self.sizes), *self.shape(loss, targets))
+        )
 
     @staticmethod
     def shape(loss: Loss, targets: Targets) -> tuple[int, ...]:
@@ -88,12 +76,11 @@ class Tally(ABC):
     def parts(self, candidate: int) -> Parts:
         """Return a candidate's decomposition, once all of its fits are counted."""
 
-    def _without_each(self, sums: Floats) -> Floats:
-        """Turn sums by batch into sums without each batch, and last with all."""
-        result = np.empty((len(sums) + 1, *sums.shape[1:]))
-        result[-1] = sums.sum(axis=0)
-        np.subtract(result[-1], sums, out=result[:-1])
-        return result
+    def _jackknife(self, estimates: Floats, counts: Indices) -> Floats:
+        """Return the variances of `estimates` (4, n_subsets), each from `counts` fits."""
+        gaps = estimates - estimates[:, :1]
+        gaps -= np.average(gaps, axis=1, weights=counts)[:, None]
+        return np.mean(np.square(gaps) * counts / (self.n_fits - counts), axis=1)
 
 
 class Moments(Tally):
@@ -123,8 +110,9 @@ class Moments(Tally):
     def parts(self, candidate: int) -> Parts:
         targets, first = self.targets, self.first[candidate]
         columns, cells = self.loss.response.column_weights, self.cell_weights.ravel()
-        shifts = self._without_each(self.sums[candidate])
-        shifts /= self.counts[:, None, None]
+        counts = np.append(self.n_fits - self.sizes, self.n_fits)
+        shifts = _without_each(self.sums[candidate])
+        shifts /= counts[:, None, None]
         biases = shifts + (first - targets.reference)
         shift, bias = shifts[-1].copy(), biases[-1].copy()
         variance = (self.squares[candidate] / self.n_fits - shift**2).clip(min=0)
@@ -133,11 +121,12 @@ class Moments(Tally):
         def total(values: Floats) -> Floats:
             return np.square(values, out=values).reshape(len(values), -1) @ cells
 
-        squares = self._without_each(self.squares_by_batch[candidate]) / self.counts
+        squares = _without_each(self.squares_by_batch[candidate]) / counts
         # The noise is the same without any batch, so it is left out of these.
         left_out = _with_loss(total(biases), squares - total(shifts), 0 * squares)
         terms = _with_loss(bias2, variance @ columns, targets.noise)
-        return Parts(first + shift, bias, terms, left_out[:, :-1])
+        uncertainty = self._jackknife(left_out[:, :-1], counts[:-1])
+        return Parts(first + shift, bias, terms, uncertainty)
 
 
 class Votes(Tally):
@@ -155,24 +144,42 @@ class Votes(Tally):
         self.sums[candidates, batches, rows] += votes
 
     def parts(self, candidate: int) -> Parts:
-        targets, columns = self.targets, self.loss.response.column_weights
-        votes = self._without_each(self.sums[candidate])
-
-        def error_rate(labels: Floats) -> Floats:
-            codes = labels.astype(np.intp)[None, ..., None]
-            right = np.take_along_axis(votes, codes, axis=-1)[..., 0]
-            return (1 - right / self.counts[:, None, None]) @ columns
-
-        bias = squared_bias(self.loss, votes, self.n_fits, targets.reference)
-        noiseless = error_rate(targets.reference)
-        noise = error_rate(targets.observed) - noiseless
-        terms = _with_loss(bias, noiseless - bias, noise)
+        by_batch, n_batches = self.sums[candidate], len(self.sizes)
+        # A mode moves in jumps, which leaving out a single batch would exaggerate.
+        rng = np.random.default_rng(0)
+        halves = np.array([rng.permutation(n_batches) % 2 for _ in range(N_BATCHES)])
+        halves = np.vstack([halves, 1 - halves])
+        estimates = [
+            self._terms(by_batch[half].sum(axis=0), self.sizes[half].sum())
+            @ self.targets.weights
+            for half in halves.astype(bool)
+        ]
+        votes = by_batch.sum(axis=0)
         return Parts(
-            votes[-1].argmax(axis=-1).astype(np.float64),
-            1 - votes[-1].max(axis=-1) / self.n_fits,
-            terms[:, -1].copy(),
-            terms[:, :-1] @ targets.weights,
+            votes.argmax(axis=-1).astype(np.float64),
+            1 - votes.max(axis=-1) / self.n_fits,
+            self._terms(votes, self.n_fits),
+            self._jackknife(np.transpose(estimates), halves @ self.sizes),
         )
+
+    def _terms(self, votes: Floats, n_fits: int) -> Floats:
+        def error_rate(labels: Floats) -> Floats:
+            codes = labels.astype(np.intp)[..., None]
+            right = np.take_along_axis(votes, codes, axis=-1)[..., 0]
+            return (1 - right / n_fits) @ self.loss.response.column_weights
+
+        bias = squared_bias(self.loss, votes, n_fits, self.targets.reference)
+        noiseless = error_rate(self.targets.reference)
+        noise = error_rate(self.targets.observed) - noiseless
+        return _with_loss(bias, noiseless - bias, noise)
+
+
+def _without_each(sums: Floats) -> Floats:
+    """Turn sums by batch into sums without each batch, and last with all."""
+    result = np.empty((len(sums) + 1, *sums.shape[1:]))
+    result[-1] = sums.sum(axis=0)
+    np.subtract(result[-1], sums, out=result[:-1])
+    return result
 
 
 def _with_loss(bias2: Floats, variance: Floats, noise: Floats) -> Floats:
