@@ -7,7 +7,7 @@ import pytest
 from sklearn.dummy import DummyRegressor
 
 from competitive_sklearn import CompetitiveGridSearchCV
-from competitive_sklearn._rules.samples import SCHEMES, Fold, Sampler
+from competitive_sklearn._rules.samples import SCHEMES, Fold, Sampler, fewest_distinct
 
 every_scheme = pytest.mark.parametrize("scheme", SCHEMES)
 
@@ -50,6 +50,17 @@ def test_each_scheme_takes_its_number_of_rows():
     assert distinct.mean() == pytest.approx(1 - (200 / 201) ** 201, abs=0.005)
     assert set(half.sum(axis=1)) == {100}
     assert half.max() == 1
+
+
+@pytest.mark.parametrize("n_rows", [5, 40, 300])
+def test_fewest_distinct_is_far_in_the_tail_of_the_exact_law(n_rows):
+    sizes = np.arange(n_rows + 1)
+    chances = (sizes == 0).astype(float)
+    for _ in range(n_rows):  # each draw is of a new row or of an old one
+        new = chances * (1 - sizes / n_rows)
+        chances += np.roll(new, 1) - new
+    bound = fewest_distinct(n_rows)
+    assert chances[sizes < bound].sum() < 1e-5 < chances[sizes < bound + 3].sum()
 
 
 @every_scheme

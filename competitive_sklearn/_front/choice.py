@@ -107,7 +107,7 @@ def play(
             f"get a payoff of {error_score}, rank last and are never chosen. To debug "
             f"them, set error_score='raise'.\n{_summarise(reasons)}",
             FitFailedWarning,
-            stacklevel=2,
+            stacklevel=5,
         )
     eligible = eligible & working if (eligible & working).any() else working
 
@@ -252,4 +252,4 @@ def warn_about(outcome: Outcome, chosen: int, reward: Any) -> None:
             "refit=SelectionRule(max_loss_increase=...)."
         )
     for message in messages:
-        warnings.warn(message, CompetitionWarning, stacklevel=4)
+        warnings.warn(message, CompetitionWarning, stacklevel=6)

@@ -21,7 +21,8 @@ class SelectionRule:
         The most by which a candidate's ordinary loss may exceed the monopoly choice's,
         as a share of it: 0.05 allows 5%.
     min_gain_se : float, default=None
-        How many of its own standard errors a candidate's payoff gain must exceed.
+        How many of its own standard errors a candidate's payoff gain must exceed. One
+        split gives no standard error, so then the monopoly choice stays.
 
     Examples
     --------

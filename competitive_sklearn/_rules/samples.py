@@ -91,6 +91,12 @@ class Sampler:
         return np.minimum(counts, 1) if distinct else counts
 
 
+def fewest_distinct(n_rows: int) -> float:
+    """Return a size that all but one distinct bootstrap in 10^5 reach."""
+    missed = np.exp(-1)
+    return n_rows * (1 - missed) - 4.5 * np.sqrt(n_rows * missed * (1 - 2 * missed))
+
+
 def _misses_any(counts: Indices, columns: Sequence[Indices]) -> bool:
     return any(not np.bincount(codes, weights=counts).all() for codes in columns)
 
