@@ -136,7 +136,11 @@ class SearchCurveDisplay:
             own.set_ylabel(literal(label), color=colour)
         ax.set_xlabel(literal(self.param_name))
         ax.legend(
-            handles=marks, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False
+            handles=marks,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=2,
+            frameon=False,
         )
         return self
 
@@ -144,7 +148,9 @@ class SearchCurveDisplay:
         """Set the horizontal axis up. Return the positions, and how to join them."""
         if not all(map(is_number, self.values)):
             labels = [literal(_short(value)) for value in self.values]
-            slant: Any = {"rotation": 30, "ha": "right"} if len("".join(labels)) > 50 else {}
+            slant: Any = (
+                {"rotation": 30, "ha": "right"} if len("".join(labels)) > 50 else {}
+            )
             ax.set_xticks(range(len(labels)), labels, **slant)
             return np.arange(len(labels)), "none"
         x = np.array(self.values, dtype=float)
@@ -168,7 +174,9 @@ def _identify(params: dict[str, Any], name: str) -> str:
 
 def _parameter(candidates: Sequence[dict[str, Any]], name: str | None) -> str:
     names = sorted({key for params in candidates for key in params})
-    varied = [n for n in names if len({_identify(p, n) for p in candidates}) > 1] or names
+    varied = [
+        n for n in names if len({_identify(p, n) for p in candidates}) > 1
+    ] or names
     if name is None and len(varied) == 1:
         return varied[0]
     if name is None or name not in names:

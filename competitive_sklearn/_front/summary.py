@@ -18,8 +18,13 @@ def show_value(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{k}={show_value(v)}" for k, v in value.items()) or "defaults"
     if isinstance(value, Real) and not isinstance(value, int):
-        return f"{float(value):.4g}"
+        text = f"{float(value):.4g}"
+        return f"{float(text):,.0f}" if 1e3 <= abs(float(text)) < 1e6 else text
     return " ".join(str(value).split())
+
+
+def _shown(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(show_value).rename(index=show_value)
 
 
 class Report:
@@ -30,9 +35,7 @@ class Report:
 
     def __repr__(self) -> str:
         return "\n\n".join(
-            fill(part, 88)
-            if isinstance(part, str)
-            else part.map(show_value).to_string()
+            fill(part, 88) if isinstance(part, str) else _shown(part).to_string()
             for part in self._parts()
         )
 
@@ -41,7 +44,7 @@ class Report:
             body = "".join(
                 f"<p>{escape(part)}</p>"
                 if isinstance(part, str)
-                else part.map(show_value).to_html()
+                else _shown(part).to_html()
                 for part in self._parts()
             )
         # The classes keep a notebook from reading "$x$" as mathematics.
