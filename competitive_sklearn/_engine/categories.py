@@ -13,12 +13,15 @@ from .._sklearn_private import count_rows
 COMMON = 40
 
 
-def keeping_categories(fold: Fold, X: Any, X_test: Any = None) -> Fold:
+def keeping_categories(
+    fold: Fold, X: Any, X_test: Any = None, *, fractions: bool = True
+) -> Fold:
     """Return the fold, set so that its samples keep each rare value of its test rows.
 
     Only columns whose test values all occur in the training rows count: on any other,
     a strict encoder would have failed the ordinary fit. The test rows are those of
-    `X_test`, if it is given.
+    `X_test`, if it is given. Without `fractions`, a column that has any is taken for a
+    measurement, which no encoder reads.
     """
     if fold.categories:
         return fold
@@ -33,6 +36,8 @@ def keeping_categories(fold: Fold, X: Any, X_test: Any = None) -> Fold:
             codes, values = pd.factorize(column, use_na_sentinel=False)
         except TypeError:  # unhashable values, such as lists, are not categories
             continue
+        if not fractions and _has_fractions(values):
+            continue
         train, tested = codes[fold.train], np.unique(codes[test])
         carriers = (
             train if fold.groups is None else np.unique([train, fold.groups], axis=1)[0]
@@ -46,6 +51,14 @@ def keeping_categories(fold: Fold, X: Any, X_test: Any = None) -> Fold:
                 pd.factorize(np.where(np.isin(train, rare), train, -1))[0]
             )
     return replace(fold, categories=tuple(categories))
+
+
+def _has_fractions(values: Any) -> bool:
+    distinct = pd.Index(values).dropna().infer_objects()
+    if not pd.api.types.is_float_dtype(distinct):
+        return False
+    numbers = distinct.to_numpy(dtype=float)
+    return bool((numbers != numbers.round()).any())
 
 
 def _columns(X: Any) -> list[Any]:

@@ -21,7 +21,7 @@ class Hooks:
 
     def child(self, name: str, **options: Any) -> "Hooks":
         if not self:
-            return self
+            return Hooks()  # a task need not carry the caller to its worker
         return Hooks(self.caller, self.context.subcontext(task_name=name, **options))
 
     @contextmanager

@@ -1,33 +1,26 @@
 """The `fit` that both competitive searches share."""
 
 import time
-from collections.abc import Sequence
-from functools import partial
 from typing import Any, Self
 
 import pandas as pd
 from joblib.logger import short_format_time
-from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _sklearn_private as private
-from .._engine.cache import open_memory
 from .._engine.ordinary import Record, Scoring, evaluate
 from .._engine.progress import Hooks, Progress
 from .._engine.workers import Workers
-from .._rules.samples import Fold, Sampler
+from .._rules.samples import Sampler
 from ..paths.dataset import Dataset
-from ..paths.group import Group, configure
-from ..paths.planning import plan
+from ..paths.group import configure
 from ..paths.ridge import sparing_memory
 from . import setup as preparation
-from .arguments import check_kernel, check_rows
 from .choice import Outcome, check_scorer_names, play, warn_about
-from .limits import check_count
+from .job import Job, prepare
 from .rivals import add_to_router
 from .setup import Setup
-from .splits import split_rows
 from .summary import Summary, summarise
 
 #: Attributes that only some fits set, and that must not outlive theirs.
@@ -93,68 +86,22 @@ class CompetitiveSearch:
         -------
         self
         """
-        preparation.check_search_options(self)
-        open_memory(self.memory)
-        scorer = private.search_scorer(self)
-        X, y = check_rows(X, y)
-        params = private.cut_parameters(X, params)
-        routed = private.route_fit_parameters(self, params)
-        listed = self._candidates()
-        # `len` cannot return the size of a truly absurd grid.
-        check_count(
-            listed.__len__(),
-            "candidates",
-            "Use a smaller grid, or sample it with a lower n_iter.",
-        )
-        keyword, rivals = preparation.read_opponents(self)
-        game = bool(keyword or rivals) or opponent_predictions is not None
-        if game:  # before a stratified splitter trips over a missing label
-            preparation.check_game_target(y)
-        check_size = partial(preparation.check_request, self, game, len(listed))
-        classifier = is_classifier(self.estimator)
-        candidates = list(listed)
-        folds = split_rows(self.cv, X, y, classifier, routed.splitter.split, check_size)
-        if not (candidates and folds):
-            raise ValueError(
-                "No fits were performed. Was the CV iterator empty? Were there no candidates?"
-            )
-
-        rival_params = preparation.rival_fit_params(rivals, params, routed)
-        fit_params = dict(routed.estimator.fit)
-        data = Dataset(X, y, (fit_params, *rival_params), dict(routed.scorer.score))
-        groups = plan(self.estimator, candidates, data)
-        check_kernel(X, groups)
-        setup = None
-        if game:
-            check_scorer_names(private.named_scorers(scorer) or ())
-            weights = preparation.payoff_weights(self, scorer, params, routed)
-            estimators = [group.estimator for group in groups]
-            stakes = preparation.set_stakes(
-                self, scorer, estimators, y, weights, rivals, opponent_predictions
-            )
-            row_groups = routed.splitter.split.get("groups", params.get("groups"))
-            setup = preparation.set_up_game(
-                self, stakes, data, groups, folds, row_groups, opponent_predictions
-            )
-
-        context = private.callback_context(self, 1 + bool(setup) + bool(self.refit))
-        with Hooks(self, context).task(None, X, y, params) as hooks:
-            self._search(data, groups, candidates, folds, scorer, setup, hooks)
-            data.forget_matrices()
+        job = prepare(self, X, y, opponent_predictions, params)
+        context = private.callback_context(self, 1 + bool(job.setup) + bool(self.refit))
+        with Hooks(self, context).task(None, job.data.X, job.data.y, params) as hooks:
+            self._search(job, hooks)
+            job.data.forget_matrices()
             if self.refit:
-                self._refit(X, y, fit_params, hooks)
+                self._refit(job.data, hooks)
         return self
 
-    def _search(
-        self,
-        data: Dataset,
-        groups: Sequence[Group],
-        candidates: Sequence[dict[str, Any]],
-        folds: Sequence[Fold],
-        scorer: Any,
-        setup: Setup | None,
-        hooks: Hooks,
-    ) -> None:
+    def _search(self, job: Job, hooks: Hooks) -> None:
+        candidates, folds, scorer, setup = (
+            job.candidates,
+            job.folds,
+            job.scorer,
+            job.setup,
+        )
         n_fits = len(candidates) * len(folds)
         if self.verbose:
             game = f", and up to {setup.n_fits} on resamples" if setup else ""
@@ -164,12 +111,10 @@ class CompetitiveSearch:
             )
         progress = Progress(n_fits + (setup.n_fits if setup else 0), self.verbose)
         options = {"pre_dispatch": self.pre_dispatch, "memory": self.memory}
-        with Workers(data, self.n_jobs, progress=progress, **options) as workers:
+        with Workers(job.data, self.n_jobs, progress=progress, **options) as workers:
             node = hooks.child("search", max_subtasks=n_fits, sequential_subtasks=False)
             with node.task():
-                records, paths = self._score_candidates(
-                    workers, groups, candidates, folds, scorer, setup, node
-                )
+                records, paths = self._score_candidates(workers, job, node)
             fits = [_without_loss(fit) for own in records for fit in own]
             results = private.tabulate_fits(self, candidates, fits)
             first = fits[0]["test_scores"]
@@ -206,18 +151,12 @@ class CompetitiveSearch:
             self._keep_game(setup, outcome)
 
     def _score_candidates(
-        self,
-        workers: Workers,
-        groups: Sequence[Group],
-        candidates: Sequence[dict[str, Any]],
-        folds: Sequence[Fold],
-        scorer: Any,
-        setup: Setup | None,
-        hooks: Hooks,
+        self, workers: Workers, job: Job, hooks: Hooks
     ) -> tuple[list[list[Record]], list[set[str]]]:
         """Run the ordinary search. Return its records and paths, by candidate."""
+        candidates, folds, setup = job.candidates, job.folds, job.setup
         scoring = Scoring(
-            scorer,
+            job.scorer,
             self.error_score,
             self.return_train_score,
             setup.game.rules.loss if setup else None,
@@ -227,7 +166,7 @@ class CompetitiveSearch:
         records: list[list[Record]] = [[{}] * len(folds) for _ in candidates]
         paths: list[set[str]] = [set() for _ in candidates]
         for group, fold, evaluation in evaluate(
-            workers, groups, folds, customers, scoring, hooks
+            workers, job.groups, folds, customers, scoring, hooks
         ):
             for position, index in enumerate(group.indices.tolist()):
                 record = records[index][fold.number] = evaluation.records[position]
@@ -259,7 +198,8 @@ class CompetitiveSearch:
         self._chosen = chosen
         warn_about(outcome, chosen, self.reward)
 
-    def _refit(self, X: Any, y: Any, fit_params: dict[str, Any], hooks: Hooks) -> None:
+    def _refit(self, data: Dataset, hooks: Hooks) -> None:
+        X, y, fit_params = data.X, data.y, data.fit_params[0]
         model = configure(self.estimator, self.best_params_)
         with hooks.child("refit-with-best-params").task(model, X, y, fit_params):
             start = time.perf_counter()

@@ -52,7 +52,7 @@ def read_rivals(opponents: Any, opponent_data: Any = 1.0) -> list[Rival]:
         }
     for _, each in named.values():
         if isinstance(each, type) or not (
-            hasattr(each, "fit") and hasattr(each, "predict")
+            hasattr(each, "fit") and _may_have(each, "predict")
         ):
             wanted = "an estimator with fit and predict, or a list or dict of them"
             raise BadArgument("opponents", wanted, each)
@@ -83,10 +83,28 @@ def read_sizes(opponent_data: Any, keys: Sequence[Any]) -> list[float]:
     return [float(size) for size in sizes]
 
 
+def _may_have(estimator: Any, method: str) -> bool:
+    """Tell whether the estimator has the method, or only its `fit` can tell.
+
+    A stack makes its default final estimator, and a search may fill in a step, in `fit`.
+    """
+    if hasattr(estimator, method):
+        return True
+    if isinstance(estimator, Pipeline):
+        return _may_have(estimator.steps[-1][1], method)
+    return hasattr(type(estimator), method) and (
+        getattr(estimator, "final_estimator", "given") is None or _is_search(estimator)
+    )
+
+
+def _is_search(estimator: Any) -> bool:
+    return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+
+
 def check_can_play(estimator: Any, name: str, loss: Loss) -> None:
     """Refuse a player whose predictions the loss could not read."""
     method = loss.response.method
-    if not hasattr(estimator, method):
+    if not _may_have(estimator, method):
         raise ValueError(
             f"loss={loss.spec!r} needs {method}, which {name} does not have."
         )
@@ -147,7 +165,7 @@ def offered_params(estimator: Any, weights: Any, groups: Any) -> dict[str, Any]:
     params = {}
     if weights is not None and has_fit_parameter(estimator, "sample_weight"):
         params["sample_weight"] = weights
-    search = all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+    search = _is_search(estimator)
     if search:
         params = offered_params(estimator.estimator, weights, None)
     if groups is not None and (search or isinstance(estimator, RFECV)):

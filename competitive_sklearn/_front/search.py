@@ -44,7 +44,9 @@ class CompetitiveGridSearchCV(CompetitiveSearch, GridSearchCV):
         How a training fold is sampled: "bootstrap", "distinct_bootstrap" (a bootstrap
         without its repeats), "subsample" (half the rows), or None (the fold as it is,
         against frozen or logged rivals only). "auto" is the distinct bootstrap, or
-        "subsample" if some player holds out validation rows of its own.
+        "subsample" if some player holds out validation rows of its own, or "bootstrap"
+        if one needs more neighbours, components or clusters than a distinct bootstrap
+        is sure to have rows.
     n_resamples : int or "auto", default=10
         Samples per fold. "auto" races: up to 10, for candidates still in contention.
     random_state : int, RandomState, Generator or None, default=0

@@ -236,8 +236,10 @@ def set_up_game(
     rival_groups = rivalry.plan_rivals(rivals, data)
     check_kernel(data.X, rival_groups, "An opponent")
     players = [*groups, *rival_groups]
-    n_train = max(len(fold.train) for fold in folds)
-    scheme = choose_scheme(search.resampling, players, n_train, GAME_SCHEME)
+    sizes = [len(fold.train) for fold in folds]
+    scheme = choose_scheme(
+        search.resampling, players, max(sizes), GAME_SCHEME, min(sizes)
+    )
     entropy = draw_entropy(search.random_state)
     trained, frozen = rivalry.enter_rivals(rivals, rival_groups, scheme, entropy)
     n_resamples = _most_resamples(search)

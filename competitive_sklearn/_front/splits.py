@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.model_selection import check_cv
 
 from .._engine.categories import keeping_categories
 from .._rules.responses import Indices
-from .._rules.samples import Fold
+from .._rules.samples import Fold, fewest_distinct
 from .._sklearn_private import count_rows
 from ..paths.group import Group
 from .limits import check_bytes, check_count
@@ -91,7 +92,9 @@ def prepare_for_sampling(
             groups=own if own is not None and own.any() else None,
             classes=tuple(pd.factorize(codes[fold.train])[0] for codes in classes),
         )
-        prepared.append(keeping_categories(fold, X, X_test) if strict else fold)
+        if strict:
+            fold = keeping_categories(fold, X, X_test, fractions=False)
+        prepared.append(fold)
     return prepared
 
 
@@ -108,17 +111,28 @@ def _number_groups(groups: Any, n_rows: int) -> Indices:
 
 
 def choose_scheme(
-    resampling: str | None, players: Sequence[Group], n_rows: int, default: str
+    resampling: str | None,
+    players: Sequence[Group],
+    n_rows: int,
+    default: str,
+    fewest_rows: int | None = None,
 ) -> str | None:
-    """Resolve "auto": `default`, unless some player holds out rows of its own."""
+    """Resolve "auto": `default`, unless some player could not work with its samples.
+
+    The training folds have up to `n_rows`, and `fewest_rows` if they differ in size.
+    """
     if resampling != "auto":
         return resampling
-    holds_out = any(
-        _holds_out(name, value, params, n_rows)
-        for params in _parameter_sets(players)
-        for name, value in params.items()
-    )
-    return "subsample" if holds_out else default
+    scheme, fewest = default, fewest_rows or n_rows
+    for params in _parameter_sets(players):
+        for name, value in params.items():
+            if _holds_out(name, value, params, n_rows):
+                return "subsample"
+            if default == "distinct_bootstrap" and _needs_most_rows(
+                name, value, fewest
+            ):
+                scheme = "bootstrap"
+    return scheme
 
 
 def _parameter_sets(players: Sequence[Group]) -> Iterator[dict[str, Any]]:
@@ -130,6 +144,15 @@ def _parameter_sets(players: Sequence[Group]) -> Iterator[dict[str, Any]]:
 
 def _is(value: Any, word: str) -> bool:
     return isinstance(value, str) and value == word
+
+
+def _needs_most_rows(name: str, value: Any, n_rows: int) -> bool:
+    """Tell whether a fold has enough rows for the parameter, but a part may not."""
+    return (
+        name.rpartition("__")[2] in ("n_neighbors", "n_components", "n_clusters")
+        and isinstance(value, Integral)
+        and fewest_distinct(n_rows) < int(value) <= n_rows
+    )
 
 
 def _holds_out(name: str, value: Any, params: dict[str, Any], n_rows: int) -> bool:

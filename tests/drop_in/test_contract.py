@@ -17,7 +17,7 @@ from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import estimator_html_repr, get_tags
@@ -310,6 +310,18 @@ def test_in_stacking():
     stack.fit(X, Y)
     assert_same_game(stack.estimators_[0], clone(search).fit(X, Y))
     assert stack.score(X, Y) > 0.3
+
+
+def test_players_that_have_no_predict_until_they_are_fitted():
+    stack = make_pipeline(StackingRegressor([("inner", Ridge())], cv=2))
+    filled_in = GridSearchCV(
+        Pipeline([("model", None)]), {"model": [Ridge()]}, cv=2, scoring="r2"
+    )
+    assert not hasattr(stack, "predict")
+    assert not hasattr(filled_in, "predict")
+    game = {"opponents": [stack, filled_in]}
+    search, _ = fit_both(stack, {}, X, Y, game=game, scoring="r2")
+    assert 0.2 < search.cv_results_["mean_test_market_share"][0] < 0.5
 
 
 def test_its_own_parameters_can_be_searched():

@@ -364,6 +364,21 @@ def test_samples_keep_a_rare_category(form, strict):
     assert np.isfinite(search.cv_results_["mean_test_payoff"]).all()
 
 
+def test_repeated_measurement_is_not_taken_for_a_category():
+    table = mixed_table("plain")
+    table.loc[59, ["a", "b", "c"]] = table.loc[0, ["a", "b", "c"]]
+    columns = make_column_transformer(
+        (OneHotEncoder(), ["shop"]), remainder="passthrough"
+    )
+    options = {
+        "cv": [(np.arange(59), [59])],
+        "n_resamples": 6,
+        "resampling": "subsample",
+    }
+    search = small(make_pipeline(columns, Ridge()), {}, **options)
+    assert search.set_params(scoring="neg_max_error").fit(table, Y).n_redrawn_ == 0
+
+
 def test_rare_category_that_a_step_derives():
     initial = FunctionTransformer(lambda texts: [[text.split()[0]] for text in texts])
     texts = [f"{shop} {number}" for number, shop in enumerate(shops().shop)]

@@ -114,6 +114,12 @@ def test_player_that_holds_out_rows_makes_everyone_subsample(player, as_opponent
     assert search.fit(X, y).resampling_ == "subsample"
 
 
+def test_neighbours_that_fill_the_smallest_fold_can_still_play():
+    search = small(KNeighborsRegressor(), {"n_neighbors": [20]}, cv=TimeSeriesSplit(4))
+    shares = search.fit(*linear_rows(100)).cv_results_["mean_test_market_share"]
+    assert shares == pytest.approx([0.5])
+
+
 @pytest.mark.parametrize(
     ("estimator", "metric"),
     [
