@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,7 +10,11 @@ from numpy.typing import ArrayLike
 
 from .. import interim
 from .._equilibria import best_responses
+from .._front.arguments import BadArgument, is_number
+from .._front.game_result import EmpiricalGame
+from .._front.summary import show_value
 from .canvas import axes, literal
+from .payoff_matrix import name_candidates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -108,6 +112,43 @@ class PayoffCurveDisplay:
             xlabel="Bias",
             ylabel="Expected payoff",
             legend_title="Opponent's bias, std",
+        ).plot(ax)
+
+    @classmethod
+    def from_game(
+        cls,
+        game: EmpiricalGame,
+        against: Sequence[int] | None = None,
+        *,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot a result of `empirical_game`, with one curve for each of `against`.
+
+        Those are indices of the opponent's candidates; up to six, evenly spread, by
+        default. The axis is the grid's parameter if that is one number, else the index.
+        """
+        name, values = name_candidates(game.player.params)
+        if not all(map(is_number, values)):
+            name, values = "Candidate", list(range(len(values)))
+        other_name, labels = name_candidates(game.opponent.params)
+        if against is None:
+            against = np.unique(np.linspace(0, len(labels) - 1, 6, dtype=int)).tolist()
+        if not np.iterable(against) or any(
+            j not in range(len(labels)) for j in against
+        ):
+            wanted = f"a sequence of indices below {len(labels)}"
+            raise BadArgument("against", wanted, against)
+        order = np.argsort(values, kind="stable")
+        curves: dict[str, ArrayLike] = {}
+        for index in map(int, against):
+            label = show_value(labels[index])
+            label = f"{label} ({index})" if label in curves else label
+            curves[label] = game.payoffs[order, index]
+        return cls(
+            np.take(values, order),
+            curves,
+            xlabel=name,
+            legend_title=f"Opponent's {other_name}",
         ).plot(ax)
 
     def plot(self, ax: Axes | None = None, *, mark_best: bool = True) -> Self:

@@ -1,0 +1,282 @@
+"""From real fits to the theory: predicted payoffs, and Theorem 5.1's assumptions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import normaltest
+
+from .. import interim
+from .._engine.contest import MEASURES, row_blocks
+from .._engine.cross import cross_measures
+from .._rules.losses import Loss, Rules
+from .._rules.responses import Floats
+from .arguments import BadArgument, check_game_options, is_number
+from .decomposition_results import BiasVarianceCurve
+from .limits import check_bytes
+from .summary import Report, show_value
+
+#: The test of normality is unreliable on fewer fits.
+MIN_RESAMPLES = 20
+#: A point's errors count as normal unless the test rejects that at this level.
+NORMALITY_LEVEL = 0.01
+#: An assumption about every point counts as holding if it does at this share of them.
+MOST = 0.9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TheoryCheck(Report):
+    """How well the interim game and Theorem 5.1 describe an estimator on some data.
+
+    Attributes
+    ----------
+    payoffs : ndarray of shape (n_values, n_values)
+        The empirical payoff of each value (row) against each value (column).
+    predicted_payoffs : ndarray of shape (n_values, n_values)
+        The same if each point's errors were normal, with the fits' bias and variance.
+    assumptions : DataFrame
+        The rows "A1" to "A5" and "conclusion", each with its "statistic", the standard
+        error "se" of that over the test points, whether it "holds", and what it
+        "measures". A1 to A3 hold at a share of 90% of the points, and A4 if the loss is
+        convex at every inner value. A5, the correlation of "error_slope" and
+        "payoff_by_error", holds unless it is over two standard errors above 0.
+    points : DataFrame
+        One row for each test point, at the monopoly value: the "bias" and "std" of its
+        errors and the "normality_p" of their test; "bias2_slope" and "error_slope", by
+        which more regularisation raises the squared bias and the total error; and
+        "payoff_by_bias2" and "payoff_by_error", the predicted payoff's derivative by
+        each of those two with the other held fixed.
+    param_name : str
+    param_range : tuple
+    monopoly : int
+        The position of the value with the least loss.
+    interior : bool
+        Whether that value has neighbours on both sides, as the theorem supposes.
+    reward : float
+    """
+
+    payoffs: Floats
+    predicted_payoffs: Floats
+    assumptions: pd.DataFrame
+    points: pd.DataFrame
+    param_name: str
+    param_range: tuple[Any, ...]
+    monopoly: int
+    interior: bool
+    reward: float
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each value's empirical and predicted payoff against the monopoly value."""
+        return pd.DataFrame(
+            {
+                "payoff": self.payoffs[:, self.monopoly],
+                "predicted_payoff": self.predicted_payoffs[:, self.monopoly],
+            },
+            pd.Index(map(show_value, self.param_range), name=self.param_name),
+        )
+
+    def _parts(self) -> Sequence[str | pd.DataFrame]:
+        choice = show_value({self.param_name: self.param_range[self.monopoly]})
+        edge = "The monopoly choice is at an end of the range, so its slopes are one-sided."
+        return [
+            f"Against the monopoly choice, {choice}, with a reward of {self.reward:.4g}:",
+            self.table,
+            self.assumptions.astype({"holds": str}),
+            *([] if self.interior else [edge]),
+        ]
+
+
+def check_theory(
+    curve: BiasVarianceCurve, *, reward: float | str = "auto"
+) -> TheoryCheck:
+    """Predict payoffs from bias and variance, and test Theorem 5.1's assumptions.
+
+    The theorem says that when both players run the monopoly choice, each gains by
+    regularising less. Its assumptions are checked at that choice, with slopes taken from
+    the neighbouring values. "More regularised" is the end of the range with the lower
+    variance. Errors are measured from the observed target, as a customer measures them,
+    so a point's bias includes its noise.
+
+    Parameters
+    ----------
+    curve : BiasVarianceCurve
+        From ``bias_variance_curve(..., keep_predictions=True)``, with squared error, one
+        output, at least 3 values and at least 20 resamples. Values that are not all
+        numbers are taken as equal steps, in their order.
+    reward : float or "auto", default="auto"
+        As in `CompetitiveGridSearchCV`; "auto" goes by the test points' target.
+
+    Returns
+    -------
+    TheoryCheck
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from competitive_sklearn import bias_variance_curve, check_theory
+    >>> curve = bias_variance_curve(
+    ...     Ridge(), *load_diabetes(return_X_y=True), keep_predictions=True,
+    ...     param_name="alpha", param_range=[0, 0.05, 0.1, 0.2, 0.4],
+    ... )
+    >>> check = check_theory(curve)
+    >>> bool(abs(check.predicted_payoffs / check.payoffs - 1).max() < 0.01)
+    True
+    >>> list(check.assumptions.index)
+    ['A1', 'A2', 'A3', 'A4', 'A5', 'conclusion']
+    """
+    check_game_options("auto", reward, "auto")
+    fits = _read_fits(curve)
+    first, monopoly = curve.results[0], curve.best_index
+    weights = first.weights
+    y = (first.points["prediction"] - first.points["bias"]).to_numpy()[:, None]
+    rules = Rules.of(Loss.of("squared_error", y, False), y, reward, weights)
+
+    bias = curve.by_point("bias")
+    std = np.array([own.std(axis=0, ddof=1) for own in fits])
+    # What rounding alone spreads is certain, and ties as it does in the empirical game.
+    std[std <= rules.tolerance] = 0
+    payoffs, predicted = np.zeros((2, len(fits), len(fits)))
+    for rows in row_blocks(len(y), first.n_resamples):
+        errors = np.abs([own[:, rows] - y[rows, 0] for own in fits])
+        measures = cross_measures(errors, None, weights[rows], rules)
+        payoffs += measures[MEASURES.index("payoff")]
+        predicted += _predict(bias[:, rows], std[:, rows], rules) @ weights[rows]
+
+    order, steps = _by_regularisation(curve)
+    place = order.index(monopoly)
+    totals = np.square(bias) + np.square(std)
+    points = pd.DataFrame(
+        {
+            "bias": bias[monopoly],
+            "std": std[monopoly],
+            "normality_p": _normality(fits[monopoly], std[monopoly]),
+            "bias2_slope": np.gradient(np.square(bias[order]), steps, axis=0)[place],
+            "error_slope": np.gradient(totals[order], steps, axis=0)[place],
+            **_payoff_slopes(bias[monopoly], std[monopoly], rules.reward),
+        },
+        first.points.index,
+    )
+    bends = np.diff(np.diff(totals[order] @ weights) / np.diff(steps))
+    return TheoryCheck(
+        payoffs,
+        predicted,
+        _judge(points, weights, bends),
+        points,
+        curve.param_name,
+        curve.param_range,
+        monopoly,
+        0 < place < len(order) - 1,
+        rules.reward,
+    )
+
+
+def _read_fits(curve: BiasVarianceCurve) -> list[Floats]:
+    """Return each value's predictions (n_resamples, n_points), if the theory applies."""
+    if not isinstance(curve, BiasVarianceCurve):
+        raise BadArgument("curve", "a result of bias_variance_curve", type(curve))
+    first, size = curve.results[0], len(curve.results)
+    fits = [each.predictions for each in curve.results if each.predictions is not None]
+    needs = {
+        "no value that failed": not any(np.isnan(each.loss) for each in curve.results),
+        "loss='squared_error'": first.loss_name == "squared_error",
+        "a single output": "bias" in first.points,
+        "keep_predictions=True": len(fits) == size,
+        "neither truth nor noise_variance": first.includes_noise,
+        "at least 3 values": size >= 3,
+        f"n_resamples of at least {MIN_RESAMPLES}": first.n_resamples >= MIN_RESAMPLES,
+    }
+    for need, met in needs.items():
+        if not met:
+            raise ValueError(f"check_theory needs a curve with {need}.")
+    check_bytes(8 * size**2 * (4096 + first.n_resamples), "Use a shorter param_range.")
+    return fits
+
+
+def _predict(bias: Floats, std: Floats, rules: Rules) -> Floats:
+    """Return the interim payoffs (n_values, n_values, n_points)."""
+    own, rival = np.abs(bias)[:, None], np.abs(bias)[None]
+    rival = np.where(np.abs(own - rival) <= rules.tolerance, own, rival)
+    return interim.expected_payoff(
+        own, std[:, None], [(rival, std)], reward=rules.reward
+    )
+
+
+def _by_regularisation(curve: BiasVarianceCurve) -> tuple[list[int], Floats]:
+    """Return the values' positions, most variable end first, and rising coordinates."""
+    values = curve.param_range
+    numeric = all(map(is_number, values))
+    steps = np.array(values if numeric else range(len(values)), dtype=np.float64)
+    if len(np.unique(steps)) < len(steps):
+        raise ValueError("check_theory needs a curve with no value twice.")
+    low, high = (curve.results[i].variance for i in (steps.argmin(), steps.argmax()))
+    if high > low:
+        steps = -steps
+    return steps.argsort().tolist(), np.sort(steps)
+
+
+def _normality(fits: Floats, std: Floats) -> Floats:
+    """Return each point's p-value. A certain error is a normal one with no spread."""
+    p_values, varies = np.ones(len(std)), std > 0
+    if varies.any():
+        centred = fits[:, varies] - fits[:, varies].mean(axis=0)
+        p_values[varies] = normaltest(centred / std[varies]).pvalue
+    return p_values
+
+
+def _payoff_slopes(bias: Floats, std: Floats, reward: float) -> dict[str, Floats]:
+    """Differentiate the payoff against an equal; NaN where it jumps, at a std of 0."""
+    std = np.where(std > 0, std, np.nan)
+    size = np.maximum(np.abs(bias), 1e-3 * std)
+    known = ~np.isnan(std)
+    by_bias, by_std = gradient = np.full((2, len(std)), np.nan)
+    equal = size[known], std[known]
+    gradient[:, known] = interim.expected_payoff_gradient(
+        *equal, [equal], reward=reward
+    )
+    by_error = by_std / (2 * std)
+    return {
+        "payoff_by_bias2": by_bias / (2 * size) - by_error,
+        "payoff_by_error": by_error,
+    }
+
+
+def _judge(points: pd.DataFrame, weights: Floats, bends: Floats) -> pd.DataFrame:
+    """Tabulate the assumptions. `bends` are the changes in the mean loss's slope."""
+
+    def average(values: Any) -> tuple[float, float]:
+        """Return the mean over the points where it is defined, and its standard error."""
+        values = np.asarray(values, dtype=np.float64)
+        known = ~np.isnan(values) & (weights > 0)
+        if not known.any():
+            return np.nan, np.nan
+        shares = weights[known] / weights[known].sum()
+        mean = shares @ values[known]
+        return mean, float(np.linalg.norm(shares * (values[known] - mean)))
+
+    def standardise(values: pd.Series) -> pd.Series:
+        centred = values - average(values)[0]
+        return centred / (np.sqrt(average(centred**2)[0]) or 1)
+
+    by_bias2, by_error = points["payoff_by_bias2"], points["payoff_by_error"]
+    bias2_slope = points["bias2_slope"]
+    error_slope = points["error_slope"].where(by_error.notna())
+    normal = average(points["normality_p"] >= NORMALITY_LEVEL)
+    liked = average((by_bias2 <= 1e-9 * by_error.abs()).where(by_bias2.notna()))
+    rising = average(bias2_slope >= 0)
+    convex = np.mean(bends > 0), np.nan
+    linked = average(standardise(error_slope) * standardise(by_error))
+    slope = average(by_bias2 * bias2_slope + by_error * error_slope)
+    rows = {
+        "A1": (*normal, normal[0] >= MOST, "share with normal errors"),
+        "A2": (*liked, liked[0] >= MOST, "share where variance pays over bias"),
+        "A3": (*rising, rising[0] >= MOST, "share where regularising adds bias"),
+        "A4": (*convex, convex[0] == 1, "share of values with a convex loss"),
+        "A5": (*linked, linked[0] <= 2 * linked[1], "correlation of two slopes"),
+        "conclusion": (*slope, slope[0] < 0, "payoff's slope in the regularisation"),
+    }
+    columns = ["statistic", "se", "holds", "measures"]
+    return pd.DataFrame(rows.values(), list(rows), columns)
