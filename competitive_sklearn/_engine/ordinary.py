@@ -121,7 +121,10 @@ def _evaluate(
         if scoring.loss and customers and not record["fit_error"]:
             try:
                 values = respond(model, X, len(fold.test), scoring.loss.response)
-                record["loss"] = float(_mean_loss(scoring.loss, values, customers))
+                loss = float(_mean_loss(scoring.loss, values, customers))
+                if not np.isfinite(loss):
+                    raise ValueError(f"The mean loss on the test rows is {loss}.")
+                record["loss"] = loss
             except Exception:
                 if scoring.error_score == "raise":
                     raise
@@ -170,7 +173,8 @@ def _evaluate_by_path(
         response = scoring.loss.response
         values, classes = on_test(response.method)
         encoded = response.encode(values, (len(group), len(fold.test)), classes)
-        found["loss"] = _mean_loss(scoring.loss, encoded, customers).tolist()
+        losses = _mean_loss(scoring.loss, encoded, customers)
+        found["loss"] = [v if np.isfinite(v) else None for v in losses.tolist()]
     records = {
         position: common | {key: values[position] for key, values in found.items()}
         for position in range(len(group))

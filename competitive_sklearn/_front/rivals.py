@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import is_classifier, is_regressor
@@ -133,6 +135,20 @@ def holds_classes(estimators: Sequence[Any], y: NDArray[Any]) -> bool:
 def known_classes(models: Sequence[Any]) -> list[Any]:
     """Return the classes of those models that are fitted classifiers."""
     return [model.classes_ for model in models if hasattr(model, "classes_")]
+
+
+def abstaining_classes(estimators: Sequence[Any], y: NDArray[Any]) -> list[Any]:
+    """Return the target's classes with each label that a player gives to outliers."""
+    labels = {
+        value
+        for each in estimators
+        if y.shape[1] == 1 and hasattr(each, "get_params")
+        for name, value in each.get_params().items()
+        if name.rpartition("__")[2] == "outlier_label" and np.isscalar(value)
+    }
+    return [
+        np.append(pd.unique(y[:, 0]), label) for label in labels - {"most_frequent"}
+    ]
 
 
 def add_to_router(router: MetadataRouter, rivals: Sequence[Rival]) -> MetadataRouter:

@@ -169,6 +169,8 @@ def set_stakes(
     more_classes = rivalry.known_classes([r.estimator for r in rivals if r.frozen])
     if classifier and spec != "brier":
         more_classes += logged_classes(logged)
+        players = [*estimators, *(rival.estimator for rival in rivals)]
+        more_classes += rivalry.abstaining_classes(players, target)
     loss = resolve_loss(spec, target, classifier, more_classes)
     for estimator in estimators:
         rivalry.check_can_play(estimator, "estimator", loss)

@@ -37,7 +37,8 @@ def split_rows(
         check_size(n_splits)
     folds = []
     for number, (train, test) in enumerate(splitter.split(X, y, **split_params)):
-        folds.append(Fold(number, _positions(train, n_rows), _positions(test, n_rows)))
+        train, test = _positions(train, n_rows), _positions(test, n_rows)
+        folds.append(Fold(number, train, test))
         if not number:
             check_bytes(
                 8 * n_splits * (len(train) + 3 * len(test)),

@@ -214,6 +214,14 @@ def test_one_shot_splits_serve_both_the_scores_and_the_game(routing):
     assert_same_game(search, small(Ridge(), ALPHAS, cv=3).fit(X, Y))
 
 
+def test_split_given_as_slices():
+    sliced, listed = (
+        small(Ridge(), ALPHAS, cv=[(cut(40), cut(40, 60))]).fit(X, Y)
+        for cut in (slice, range)
+    )
+    assert_same_game(sliced, listed)
+
+
 def test_unseeded_splitter_is_read_once():
     rows, y = numbered_rows()
     small(Regressor(), {"k": [1]}, cv=selection.KFold(2, shuffle=True)).fit(rows, y)

@@ -14,7 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
 from sklearn.naive_bayes import MultinomialNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -197,6 +197,16 @@ def test_class_that_a_training_fold_lacks(loss):
     assert_allclose(search.cv_results_["mean_test_ordinary_loss"], expected)
 
 
+@pytest.mark.filterwarnings("ignore:Outlier label")
+@pytest.mark.parametrize(("names", "label"), [([0, 1], -1), (["ab", "cd"], "?")])
+def test_label_for_outliers_is_a_wrong_answer(names, label):
+    model = RadiusNeighborsClassifier(outlier_label=label)
+    search, _ = fit_both(model, {"radius": [1e-9, 1]}, X, np.array(names)[1 * (Y > 0)])
+    results = search.cv_results_
+    assert_allclose(results["mean_test_ordinary_loss"], 1 - results["mean_test_score"])
+    assert results["mean_test_payoff"][0] == 0
+
+
 def test_several_outputs():
     twice, _ = fit_both(Ridge(), ALPHAS, X, pd.DataFrame({"a": Y, "b": -Y}))
     assert_same_game(twice, small(Ridge(), ALPHAS).fit(X, Y))
@@ -337,6 +347,13 @@ def test_failed_opponent_is_named(fault):
     opponents = {"sound": Regressor(), "shaky": Fragile(name=fault)}
     with pytest.raises(ValueError, match="opponent 'shaky' failed"):
         small(Regressor(), {"k": [1]}, opponents=opponents).fit(*numbered_rows())
+
+
+@MODELS
+def test_loss_that_is_not_a_number_is_named_as_the_cause(model, grid):
+    search = small(model, grid, loss=lambda truth, guess: truth * np.nan, reward=1)
+    with pytest.raises(ValueError, match="mean loss on the test rows is nan"):
+        search.fit(X, Y)
 
 
 def shops():
