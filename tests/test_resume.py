@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from joblib import Memory
 from sklearn import config_context
+from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
@@ -136,7 +137,7 @@ def test_a_failed_fit_is_tried_again(tmp_path):
     search = CompetitiveGridSearchCV(
         Flaky(), {"max_depth": [1, 3]}, cv=2, n_resamples=2, memory=tmp_path
     )
-    with pytest.warns():  # noqa: PT030
+    with pytest.warns((UserWarning, FitFailedWarning)):
         assert search.fit(X, y).best_index_ == 0
     (tmp_path / "mended").touch()
     assert search.fit(X, y).best_index_ == 1
@@ -158,7 +159,8 @@ PROGRAMS = {
     "closure": "thing = (lambda k: lambda: k)(VALUE)",
     "helper": "def f(): return [VALUE for _ in 'a']\ndef thing(): return f()",
     "cycle": "def f(): return thing() + VALUE\ndef thing(): return f()",
-    "memoised": "import functools\n@functools.cache\ndef f(): return VALUE\nthing = lambda: f()",
+    "memoised": "import functools\n"
+    "@functools.cache\ndef f(): return VALUE\nthing = lambda: f()",
     "decorated": "import contextlib\n@contextlib.contextmanager\ndef thing(): yield VALUE",
     "partial": "import functools\nthing = functools.partial(lambda: VALUE)",
     "method": "class A:\n def fit(self): return super().fit(VALUE)\nthing = A()",
@@ -166,7 +168,8 @@ PROGRAMS = {
     "attribute": "class A:\n table = {'k': {VALUE}}\nthing = A()",
     "property": "class A:\n k = property(lambda self: VALUE)\nthing = A()",
     "static": "class A:\n f = staticmethod(lambda: VALUE)\nthing = A()",
-    "dataclass": "import dataclasses\n@dataclasses.dataclass\nclass A:\n k: int = VALUE\nthing = A",
+    "dataclass": "import dataclasses\n"
+    "@dataclasses.dataclass\nclass A:\n k: int = VALUE\nthing = A",
     "estimator": "from sklearn.linear_model import Ridge\n"
     "class A(Ridge):\n def fit(self, X, y, z=VALUE): pass\nthing = A()",
     "module": "import own_module\nown_module.k = VALUE\nthing = lambda: own_module.f()",

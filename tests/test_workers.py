@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import Counter
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from competitive_sklearn import CompetitiveGridSearchCV
+from competitive_sklearn._engine import shipping
 from competitive_sklearn._engine import workers as engine
 from competitive_sklearn._engine.workers import Task, Workers
 from competitive_sklearn.paths.dataset import Dataset
@@ -106,6 +108,18 @@ def test_workers_share_the_float_matrix_of_a_frame():
 
     with Workers(data, 2) as workers:
         assert set(workers.map([Task(look, (), 1)] * 4)) == {(True, "mmap", X.sum())}
+
+
+def test_workers_let_go_of_earlier_searches_data():
+    def count_held(data):
+        for _ in range(200):
+            if len(shipping._OPENED) > 1:
+                time.sleep(0.05)
+        return len(shipping._OPENED)
+
+    for _ in range(2):
+        with Workers(Dataset(*noisy_line()), 2) as workers:
+            assert set(workers.map([Task(count_held, (), 1)] * 4)) == {1}
 
 
 def test_an_error_in_a_worker_reaches_the_caller(tmp_path, monkeypatch):

@@ -10,7 +10,6 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -102,7 +101,7 @@ def _release(name: str) -> Any:
     package = sys.modules.get(top)
     file = getattr(package, "__file__", None) or ""
     if top == _PACKAGE:
-        return top, _own_version()
+        return top, _own_source()
     if top == "__main__" or package is None:
         return None
     if "-packages" in file:
@@ -116,10 +115,9 @@ def _release(name: str) -> Any:
 
 
 @functools.cache
-def _own_version() -> str:
-    with suppress(PackageNotFoundError):
-        return version(_PACKAGE)
-    return "not installed"
+def _own_source() -> list[int]:
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return [zlib.crc32(file.read_bytes()) for file in files]
 
 
 def _source(module: ModuleType | None) -> int | None:
