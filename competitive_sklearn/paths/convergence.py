@@ -12,12 +12,12 @@ LOOSEST_TOL = 1e-3
 
 
 @contextmanager
-def quiet(silent: bool) -> Iterator[None]:
-    """If `silent`, hold back the warnings that a solver would give for each candidate."""
+def quiet(silent: bool, category: type[Warning] = Warning) -> Iterator[None]:
+    """If `silent`, hold back the warnings that would only repeat earlier ones."""
     if not silent:
         yield
         return
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore", category=category):
         yield
 
 

@@ -1,12 +1,13 @@
 """Ensembles in which a smaller one is the first members of a larger one."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .base import Params, Path, Responder
+from .linear import row_weights
 
 
 class PrefixPath(Responder, Path):
@@ -14,7 +15,7 @@ class PrefixPath(Responder, Path):
 
     def accepts(self, estimator: Any, params: Params) -> bool:
         (size,) = params.values()
-        return isinstance(size, int | np.integer) and size >= 1
+        return isinstance(size, int | np.integer) and int(size) >= 1
 
     def fit(
         self,
@@ -24,6 +25,8 @@ class PrefixPath(Responder, Path):
         y: Any,
         **fit_params: Any,
     ) -> None:
+        # A monitor, callback or evaluation set may depend on the number of members.
+        row_weights(fit_params, len(y))
         self.sizes = [int(*params.values()) for params in candidates]
         self.model = estimator.set_params(**candidates[int(np.argmax(self.sizes))])
         self.model.fit(X, y, **fit_params)
@@ -31,7 +34,7 @@ class PrefixPath(Responder, Path):
 
     def pick(self, stages: Iterable[NDArray[Any]]) -> NDArray[Any]:
         """Stack the candidates' stages. An ensemble that stopped early stays as it was."""
-        wanted: Collection[int] = set(self.sizes)
+        wanted = set(self.sizes)
         kept = {}
         for size, stage in enumerate(stages, 1):
             if size in wanted:

@@ -111,10 +111,10 @@ class CoefficientPath(Path):
         y: Any,
         **fit_params: Any,
     ) -> None:
+        matrix = _read_features(X)
         self.single, self.columns = is_single_precision(X), column_names(X)
         if self.single and self.exact:
             raise StepAside("only the estimator itself can repeat its float32 rounding")
-        matrix = _read_features(X)
         n_rows, n_features = matrix.shape
         if len(y) != n_rows:
             raise StepAside("a step changed the number of rows")

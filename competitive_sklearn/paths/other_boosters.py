@@ -1,14 +1,12 @@
 """LightGBM and XGBoost, known by name so that neither is imported."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .base import Params
 from .ensembles import PrefixPath
-from .linear import row_weights
 
 #: Parts of the names of LightGBM's options, and of their aliases, that set the number
 #: of rounds, stop early or choose another kind of booster.
@@ -21,21 +19,7 @@ def _is_named(estimator: Any, module: str, prefix: str) -> bool:
     return kind.__module__ == module and kind.__name__ in names
 
 
-class _RoundsPath(PrefixPath):
-    def fit(
-        self,
-        estimator: Any,
-        candidates: Sequence[Params],
-        X: Any,
-        y: Any,
-        **fit_params: Any,
-    ) -> None:
-        # Callbacks, evaluation sets and starting models may all depend on the last round.
-        row_weights(fit_params, len(y))
-        super().fit(estimator, candidates, X, y, **fit_params)
-
-
-class LightGBMPath(_RoundsPath):
+class LightGBMPath(PrefixPath):
     name = "lightgbm"
 
     def parameters(self, estimator: Any) -> Collection[str]:
@@ -52,7 +36,7 @@ class LightGBMPath(_RoundsPath):
         return np.stack([predict(X, num_iteration=size) for size in self.sizes])
 
 
-class XGBoostPath(_RoundsPath):
+class XGBoostPath(PrefixPath):
     name = "xgboost"
 
     def parameters(self, estimator: Any) -> Collection[str]:

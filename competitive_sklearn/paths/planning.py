@@ -132,8 +132,8 @@ def plan(
         model = configure(estimator, params)
         deep = model.get_params()
         path, members = None, dict.fromkeys([first], Params())
-        for offer in _offers(model, data) if fast else ():
-            found = gather(first, model, offer) if _is_ordinary(model, deep) else {}
+        for offer in _offers(model, data) if fast and _is_ordinary(model, deep) else ():
+            found = gather(first, model, offer)
             if first in found and (len(found) > 1 or isinstance(offer, LinearPath)):
                 path, members = offer, found
                 break

@@ -125,8 +125,9 @@ class WholeRidgePath(RidgePath, LinearPath):
         weights = [row_weights(params, len(X)) for params in by_step]
         _require_saving(len(candidates), min(len(samples[0].train), X.shape[1]))
         alphas = np.array([float(*params.values()) for params in candidates])
+        limit = condition_limit(any(s.counts is None for s in samples), single=False)
         problem = RidgeProblem(
-            X, y, data.origin, alphas, estimator.fit_intercept, scaling
+            X, y, data.origin, alphas, estimator.fit_intercept, scaling, limit
         )
         return problem.solve([_weighted(s, weights[-1], weights[0]) for s in samples])
 

@@ -24,7 +24,7 @@ def condition_limit(exact: bool, single: bool) -> float:
     On resamples it need only be as near as the estimator's own rounding, in float64 or,
     if `single`, in float32.
     """
-    return MAX_CONDITION if exact else 1e5 if single else 1e10
+    return MAX_CONDITION if exact else 1e5 if single else 1e9
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ def test_ties_are_broken_as_the_estimator_breaks_them(kind, algorithm, p, step, 
         algorithm=algorithm, p=p, leaf_size=4
     )
     X = np.round(X[:, :3] / step)
+    y = y if regressor else 2 * np.unique(y, return_inverse=True)[1]
     assert check_resample(model, GRID, X, y, kind=kind, seed=seed) == {"neighbors"}
 
 

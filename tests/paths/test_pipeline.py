@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Lasso, Ridge, RidgeClassifier
+from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
@@ -145,11 +146,12 @@ def test_metadata_routing(to_scaler, middle):
         scaler = StandardScaler().set_fit_request(sample_weight=to_scaler)
         ridge = Ridge().set_fit_request(sample_weight="own")
         ridge.set_score_request(sample_weight=True)
+        scorer = get_scorer("r2").set_score_request(sample_weight=True)
         params = {"own": some_weights()}
         if to_scaler:
             params["sample_weight"] = some_weights()[::-1]
         model = make_pipeline(scaler, *middle, ridge)
-        names = check_both(model, GRID, *regression(), params)
+        names = check_both(model, GRID, *regression(), params, scoring=scorer)
     assert names == {"pipeline+ridge" if middle else "ridge"}
 
 

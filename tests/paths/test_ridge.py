@@ -80,6 +80,13 @@ def test_awkward_columns_down_to_no_penalty(name, scaler):
     assert check_both(model, grid, *awkward(name)) & {"ridge", "pipeline+ridge"}
 
 
+@pytest.mark.parametrize("name", ["collinear", "nearly collinear", "wide"])
+def test_every_degree_of_conditioning(name):
+    grid = {"alpha": np.logspace(-11, -2, 10)}
+    assert "ridge" in check_scores(Ridge(), grid, *awkward(name))
+    assert "ridge" in check_resample(Ridge(), grid, *awkward(name), tol=1e-7)
+
+
 def test_offsets_cost_no_more_than_their_own_rounding():
     X, y = regression()
     model = make_pipeline(StandardScaler(), Ridge())
