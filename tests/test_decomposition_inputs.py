@@ -22,7 +22,7 @@ from sklearn.linear_model import LinearRegression, Ridge, SGDRegressor
 from sklearn.model_selection import GroupKFold, RepeatedKFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -128,9 +128,8 @@ def test_points_keep_the_index(index):
         lambda frame: frame.astype({"kind": "category"}),
         lambda frame: frame.convert_dtypes(),
         lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
-        pl.from_pandas,
     ],
-    ids=["categorical", "nullable", "arrow", "polars"],
+    ids=["categorical", "nullable", "arrow"],
 )
 def test_frames_reach_a_pipeline_that_picks_by_name(convert):
     frame = FRAME.assign(kind=np.array(["p", "q"])[ROWS % 2])
@@ -139,6 +138,14 @@ def test_frames_reach_a_pipeline_that_picks_by_name(convert):
     plain = np.column_stack([np.eye(2)[ROWS % 2], X])
     result = decompose(model, convert(frame), y, convert(frame[:9]), y[:9])
     assert_same(result, decompose(Ridge(), plain, y, plain[:9], y[:9]))
+
+
+def test_polars_frames_stay_polars():
+    pick = FunctionTransformer(lambda frame: frame.select("a", "b").to_numpy())
+    frame, target = pl.from_pandas(FRAME), pl.Series(y)
+    result = decompose(make_pipeline(pick, Ridge()), frame, target)
+    assert_same(result, decompose(Ridge(), X[:, :2], y))
+    assert_same(decompose(Ridge(), frame, target), decompose(Ridge(), X, y))
 
 
 def test_a_list_of_texts():
