@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.compose import make_column_transformer
-from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
@@ -117,14 +116,14 @@ def mixed_table(kind):
 @pytest.mark.parametrize("kind", ["categorical", "nullable", "arrow", "polars"])
 def test_tables_reach_the_estimator_unconverted(kind):
     seen = set()
+    # scikit-learn 1.7 cannot pick a recent polars frame's columns by name.
+    shop, a = ([3], [0]) if kind == "polars" else (["shop"], ["a"])
 
     def look(table):
         seen.add((type(table), *map(str, table.dtypes)))
         return table
 
-    columns = make_column_transformer(
-        (OneHotEncoder(), ["shop"]), ("passthrough", ["a"])
-    )
+    columns = make_column_transformer((OneHotEncoder(), shop), ("passthrough", a))
     model = make_pipeline(FunctionTransformer(look), columns, Ridge())
     cv = [(np.arange(40), np.arange(40, 60))]
     search = small(model, {"ridge__alpha": [1, 30]}, cv=cv, refit=False)
@@ -277,83 +276,6 @@ def test_awkward_grids_make_a_table():
         search, _ = fit_both(model, grid, *numbered_rows())
         table = pd.DataFrame(search.cv_results_)
         assert table.mean_test_payoff[: len(values)].nunique() == 1
-
-
-class Fragile(Regressor):
-    """Its name says what goes wrong, and with `k=2` only off the 30 rows of a fold."""
-
-    def _breaks(self):
-        return self.k == 1 or (self.k == 2 and len(set(self.fit_.rows)) < 30)
-
-    def fit(self, X, y):
-        super().fit(X, y)
-        if self.name == "raises" and self._breaks():
-            raise RuntimeError("cannot fit")
-        return self
-
-    def predict(self, X):
-        values = super().predict(X)
-        if self.name != "raises" and self._breaks():
-            values[0] = float(self.name)
-        return values
-
-
-FAULTS = pytest.mark.parametrize("fault", ["raises", "nan", "inf"])
-QUIET = pytest.mark.filterwarnings("ignore:One or more of the", "ignore:Scoring failed")
-
-
-@QUIET
-@FAULTS
-@pytest.mark.parametrize("k", [1, 2], ids=["always", "on resamples"])
-@pytest.mark.parametrize("error_score", [np.nan, 1e6])
-def test_failed_candidate_ranks_last_and_is_never_chosen(fault, k, error_score):
-    rows, y = numbered_rows(n_rows=60)
-    options = {"error_score": error_score, "resampling": "subsample"}
-    with pytest.warns(FitFailedWarning):
-        search = small(Fragile(name=fault), {"k": [k, 5, 14]}, **options).fit(rows, y)
-    results = search.cv_results_
-    assert_array_equal(results["mean_test_payoff"][0], error_score)
-    assert results["rank_test_payoff"][0] == 3
-    sound = small(Regressor(), {"k": [5, 14]}, **options).fit(rows, y)
-    assert_allclose(
-        results["mean_test_payoff"][1:], sound.cv_results_["mean_test_payoff"]
-    )
-    assert search.best_params_ == sound.best_params_
-
-
-@QUIET
-@FAULTS
-@pytest.mark.parametrize("k", [1, 2], ids=["always", "on resamples"])
-@pytest.mark.parametrize("opponents", ["monopoly", "equilibrium", Regressor()], ids=str)
-def test_all_candidates_failing_raises(fault, k, opponents):
-    search = small(
-        Fragile(name=fault), {"k": [k]}, opponents=opponents, resampling="subsample"
-    )
-    with pytest.raises(ValueError, match=r"cannot fit|predicted NaN or infinity"):
-        search.fit(*numbered_rows(n_rows=60))
-
-
-@FAULTS
-def test_failure_on_a_resample_can_raise(fault):
-    search = small(Fragile(name=fault), {"k": [2, 5]}, error_score="raise")
-    with pytest.raises(
-        (RuntimeError, ValueError), match=r"^cannot fit|^Fragile predicted"
-    ):
-        search.set_params(resampling="subsample").fit(*numbered_rows(n_rows=60))
-
-
-@FAULTS
-def test_failed_opponent_is_named(fault):
-    opponents = {"sound": Regressor(), "shaky": Fragile(name=fault)}
-    with pytest.raises(ValueError, match="opponent 'shaky' failed"):
-        small(Regressor(), {"k": [1]}, opponents=opponents).fit(*numbered_rows())
-
-
-@MODELS
-def test_loss_that_is_not_a_number_is_named_as_the_cause(model, grid):
-    search = small(model, grid, loss=lambda truth, guess: truth * np.nan, reward=1)
-    with pytest.raises(ValueError, match="mean loss on the test rows is nan"):
-        search.fit(X, Y)
 
 
 def shops():

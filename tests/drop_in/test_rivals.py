@@ -196,7 +196,12 @@ def test_rival_search_gets_the_weights_and_groups(routing):
             each.set_fit_request(sample_weight=True).set_score_request(
                 sample_weight=True
             )
-    rival = GridSearchCV(make_pipeline(theirs), {"regressor__k": [2]}, cv=GroupKFold(2))
+    rival = GridSearchCV(
+        make_pipeline(theirs),
+        {"regressor__k": [2]},
+        cv=GroupKFold(2),
+        scoring=lambda *_, **__: 0,
+    )
     search = small(ours, {}, opponents=rival, cv=GroupKFold(2))
     search.fit(rows, y, sample_weight=rows[:, 0] + 1, groups=np.arange(60) // 3)
     fits = [fit for fit in FITS if fit.name == "rival"]
