@@ -94,7 +94,7 @@ def test_a_leader_that_fails_late_gives_way():
     seen = []
 
     class Tiring(DecisionTreeRegressor):
-        def fit(self, X, y):
+        def fit(self, X, y, check_input=True):
             seen.append(self.max_depth)
             if self.max_depth == 4 and seen.count(4) > 8:
                 raise RuntimeError("worn out")

@@ -129,7 +129,7 @@ def test_damaged_entries_are_fitted_again(run, tmp_path):
 
 def test_a_failed_fit_is_tried_again(tmp_path):
     class Flaky(DecisionTreeRegressor):
-        def fit(self, X, y):
+        def fit(self, X, y, check_input=True):
             if self.max_depth == 3 and not (tmp_path / "mended").exists():
                 raise MemoryError
             return super().fit(X, y)
@@ -206,7 +206,7 @@ from competitive_sklearn import CompetitiveGridSearchCV
 from tests.witnesses import noisy_line, note, notes
 
 class Tree(DecisionTreeRegressor):
-    def fit(self, X, y):
+    def fit(self, X, y, check_input=True):
         note("fits")
         if self.criterion in {"squared_error", "a", "b", "c"}:
             if len(notes("fits")) == int(os.environ.get("FATAL", 0)):
