@@ -112,7 +112,7 @@ class SearchCurveDisplay:
             competitive=by_payoff.index(competitive),
             errors=results["payoff_gain_se"][by_payoff],
             param_name=name,
-            score_name=metric,
+            score_name=search.scoring if isinstance(search.scoring, str) else metric,
         ).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:

@@ -20,7 +20,7 @@ from .base_search import CompetitiveSearch
 from .choice import standard_error
 from .job import prepare
 from .logged import logged_columns
-from .summary import CHOICES, Report, both_choices, side_by_side
+from .summary import CHOICES, Report, both_choices, show_value, side_by_side
 from .trials import REWARDS, Trial, Trials, choices_by_reward, wanted_params
 
 CONFIDENCE = 0.95
@@ -70,15 +70,35 @@ class Comparison(Report):
     search: Any
 
     def _parts(self) -> Sequence[str | pd.DataFrame]:
+        chosen = [
+            self.search.cv_results_["params"][i] for i in both_choices(self.search)[0]
+        ]
+        alike = [
+            sum(
+                show_value(own) == show_value(params)
+                for own in self.trials.params[i::2]
+            )
+            for i, params in enumerate(chosen)
+        ]
         method = (
             f"The parameters were chosen on all the data. The rest are means over "
-            f"{len(self.trials) // 2} trials, in which each choice was made and fitted on "
-            f"about {self.trials.n_train.mean():.0f} rows and scored on others."
+            f"{len(self.trials) // 2} trials, which each chose afresh and fitted on about "
+            f"{self.trials.n_train.mean():,.0f} rows; {alike[0]} made this monopoly choice "
+            f"and {alike[1]} this competitive one."
         )
         parts = [self.verdict, self.table, method]
         if self.rival_response is not None:
             parts += ["If the rival best-responds:", self.rival_response]
-        return [*parts, "If the reward were different:", self.reward_sweep]
+        changes = [_changes(params, chosen[0]) for params in self.reward_sweep.params]
+        sweep = self.reward_sweep.assign(params=changes)
+        return [*parts, "At other rewards, with what changes from the monopoly:", sweep]
+
+
+def _changes(params: dict[str, Any], base: dict[str, Any]) -> Any:
+    changed = {
+        k: v for k, v in params.items() if k not in base or repr(v) != repr(base[k])
+    }
+    return changed or "nothing"
 
 
 def compare_tuning(
@@ -246,7 +266,7 @@ def _verdict(response: pd.DataFrame, losses: Floats, reward: float) -> str:
     )
     rounding = 1e-9 * max(abs(reward), abs(base))
     if high < -rounding:
-        return f"Competitive tuning loses on held-out rows ({figures}): keep the monopoly choice."
+        return f"Competitive tuning loses on held-out rows ({figures})."
     if not low > rounding:
         return (
             f"Competitive tuning shows no detectable gain on held-out rows ({figures})."
@@ -259,6 +279,6 @@ def _verdict(response: pd.DataFrame, losses: Floats, reward: float) -> str:
         )
     if len(response) > 1:
         after = response.iloc[1]
-        doubt = "" if after.low > rounding else ", no sure gain,"
-        sentence += f"; that is {size(after.gain)}{doubt} once the rival best-responds"
+        doubt = "" if after.low > rounding else ", which is no sure gain"
+        sentence += f"; once the rival best-responds, that is {size(after.gain)}{doubt}"
     return sentence + "."
