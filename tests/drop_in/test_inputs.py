@@ -123,7 +123,7 @@ def test_tables_reach_the_estimator_unconverted(kind):
         seen.add((type(table), *map(str, table.dtypes)))
         return table
 
-    columns = make_column_transformer((OneHotEncoder(), shop), ("passthrough", a))
+    columns = make_column_transformer((OneHotEncoder(), shop), (SimpleImputer(), a))
     model = make_pipeline(FunctionTransformer(look), columns, Ridge())
     cv = [(np.arange(40), np.arange(40, 60))]
     search = small(model, {"ridge__alpha": [1, 30]}, cv=cv, refit=False)
