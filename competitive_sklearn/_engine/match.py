@@ -207,20 +207,8 @@ class Match:
         return None
 
     def fold_means(self) -> Floats:
-        """Return the measures (n_measures, n_candidates, n_folds), over resamples.
-
-        A candidate that played only some resamples is paired with the monopoly choice
-        on those, so that their luck does not count for or against it.
-        """
-        played = ~np.isnan(self.measures[0])
-        counts = np.where(played.any(axis=-1), played.sum(axis=-1), np.nan)
-        means = np.nansum(self.measures, axis=-1) / counts
-        monopoly = self.measures[0, self.game.monopoly]
-        luck = (played * (monopoly - monopoly.mean(axis=-1, keepdims=True))).sum(
-            axis=-1
-        )
-        means[0] -= np.where(played.all(axis=-1), 0, luck / counts)
-        return means
+        """Return the measures (n_measures, n_candidates, n_folds), over resamples."""
+        return self.measures.mean(axis=-1)
 
     def _redraw(self, lineup: Lineup) -> list[Fold]:
         """Replace the samples that failed every candidate. Return their folds."""
