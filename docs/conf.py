@@ -5,7 +5,10 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 default_role = "literal"
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True}
+autodoc_default_options = {
+    "members": True,
+    "exclude-members": "set_fit_request, set_score_request",
+}
 autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
