@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state, indexable
 
 from .._rules.losses import KINDS, Loss, LossSpec
-from .._rules.responses import Floats, as_columns
+from .._rules.responses import Floats, as_columns, dense
 from .._rules.samples import SCHEMES
 from .._sklearn_private import count_rows
 from ..paths.group import Group
@@ -125,7 +125,7 @@ def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Flo
     if weights is None:
         return np.ones(n_rows)
     try:
-        array = np.asarray(weights, dtype=np.float64)
+        array = dense(weights).astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise BadArgument(f"{name} must hold numbers. {error}") from error
     if array.shape not in ((), (n_rows,), (n_rows, 1)):

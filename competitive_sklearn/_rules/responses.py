@@ -14,9 +14,21 @@ Indices = NDArray[np.intp]
 Kind = Literal["value", "label", "probability"]
 
 
+def dense(values: Any) -> NDArray[Any]:
+    """Return a NumPy array, even of sparse values or of ones on another device."""
+    if sparse.issparse(values):
+        return values.toarray()
+    try:
+        return np.asarray(values)
+    except (RuntimeError, TypeError):
+        if not hasattr(values, "__dlpack__"):
+            raise
+        return np.from_dlpack(values, device="cpu")
+
+
 def as_columns(y: Any) -> NDArray[Any]:
     """Return a target as an array of shape (n_rows, n_outputs)."""
-    array = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    array = dense(y)
     return array.reshape(len(array), -1)
 
 
@@ -126,7 +138,7 @@ class Response:
         """Encode what `method` returned; `shape` is its expected (..., n_rows)."""
         if self.kind == "probability":
             return self._encode_probabilities(output, shape, model_classes)
-        array = output.toarray() if sparse.issparse(output) else np.asarray(output)
+        array = dense(output)
         full = (*shape, self.n_outputs)
         if array.shape != full and (self.n_outputs > 1 or array.shape != shape):
             raise ValueError(
@@ -157,13 +169,13 @@ class Response:
             output, model_classes, self.classes, strict=True
         ):
             part = np.zeros((*shape, len(classes)))
-            columns = _codes(np.asarray(classes if own is None else own), classes)
+            columns = _codes(dense(classes if own is None else own), classes)
             if np.shape(given) != (*shape, len(columns)):
                 raise ValueError(
                     f"The probabilities have shape {np.shape(given)}, but there are "
                     f"{shape[-1]} rows and {len(columns)} classes."
                 )
-            part[..., columns] = given
+            part[..., columns] = dense(given)
             parts.append(part)
         return np.concatenate(parts, axis=-1)
 
