@@ -52,11 +52,11 @@ class Dataset:
         if self.y is None or self.target_matrix is None:
             return None
         if self.X_test is not None:
-            own, other = float_matrix(self.X), self._test_matrix
+            own, other = float_matrix(self.X, order="K"), self._test_matrix
             if own is None or other is None or own.shape[1] != other.shape[1]:
                 return None
             return own if column_names(self.X) == column_names(self.X_test) else None
-        return float_matrix(self.X)
+        return float_matrix(self.X, order="K")
 
     @cached_property
     def target_matrix(self) -> Floats | None:
@@ -64,7 +64,9 @@ class Dataset:
 
     @cached_property
     def _test_matrix(self) -> Floats | None:
-        return self.matrix if self.X_test is None else float_matrix(self.X_test)
+        return (
+            self.matrix if self.X_test is None else float_matrix(self.X_test, order="K")
+        )
 
     @cached_property
     def origin(self) -> Floats:

@@ -1,6 +1,6 @@
 """Reading features as plain matrices, where that is how scikit-learn would read them."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -56,11 +56,13 @@ def _as_array(X: Any) -> Any:
     return None
 
 
-def float_matrix(X: Any, single: bool = False) -> Floats | None:
+def float_matrix(
+    X: Any, single: bool = False, order: Literal["C", "K"] = "C"
+) -> Floats | None:
     """Return `X` as scikit-learn's linear models would read it, if that is certain.
 
     That takes dense, finite numbers which scikit-learn would compute on in float64
-    or, with `single`, in float32.
+    or, with `single`, in float32. ``order="K"`` spares a copy of a frame.
     """
     array = _as_array(X)
     if array is None or array.ndim != 2 or not array.size:
@@ -69,7 +71,7 @@ def float_matrix(X: Any, single: bool = False) -> Floats | None:
         return None
     if not single and is_single_precision(X):
         return None
-    matrix = np.ascontiguousarray(array, dtype=np.float64)
+    matrix = np.asarray(array, dtype=np.float64, order=order)
     with np.errstate(all="ignore"):
         return matrix if np.isfinite(matrix.sum()) else None
 

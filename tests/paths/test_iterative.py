@@ -3,9 +3,11 @@ import warnings
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, MultiTaskLasso
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import scale
 
 from competitive_sklearn import CompetitiveGridSearchCV
 
@@ -106,6 +108,13 @@ def test_logistic_at_its_default_tolerance(n_features, dtype):
     names = check_resample(
         LogisticRegression(), grid, *data, kind="probability", tol=0.03
     )
+    assert names == {"logistic"}
+
+
+def test_nearly_separable_classes_start_cold_while_the_penalty_is_weak():
+    X, y = load_breast_cancer(return_X_y=True)
+    model, grid = LogisticRegression(), {"C": np.logspace(-2, 4, 20)}
+    names = check_resample(model, grid, scale(X), y, kind="probability", tol=0.05)
     assert names == {"logistic"}
 
 
