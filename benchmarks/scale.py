@@ -178,7 +178,11 @@ def nap(data, seconds):
 
 
 def overhead():
-    """Time empty tasks, which joblib batches, and longer ones, which it sends singly."""
+    """Time empty tasks, which joblib batches, and longer ones, which it sends singly.
+
+    The central CPU time includes Dask's scheduler and its polling while it waits, so
+    for the longer tasks it is an upper bound.
+    """
     from distributed import Client, LocalCluster
 
     data = Dataset(*make_data(200_000, 20))

@@ -12,7 +12,8 @@ import pytest
 from joblib import cpu_count, parallel_config
 from scipy import sparse
 from sklearn import config_context
-from sklearn.linear_model import Ridge
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
@@ -103,11 +104,11 @@ def test_workers_share_the_float_matrix_of_a_frame():
         return (
             "matrix" in vars(data),
             type(data.matrix.base).__name__,
-            data.matrix.sum(),
+            data.matrix.max(),
         )
 
     with Workers(data, 2) as workers:
-        assert set(workers.map([Task(look, (), 1)] * 4)) == {(True, "mmap", X.sum())}
+        assert set(workers.map([Task(look, (), 1)] * 4)) == {(True, "mmap", X.max())}
 
 
 def test_workers_let_go_of_earlier_searches_data():
@@ -147,6 +148,13 @@ def test_the_ridge_path_starts_no_processes(size, threaded, monkeypatch):
     )
     assert_same_results(search_for(model, grid, n_jobs=2).fit(*noisy_line()), alone)
     assert (threading.current_thread() not in threads) == threaded
+
+
+def test_one_resample_of_each_fold_warns_of_convergence():
+    search = search_for(SGDRegressor(max_iter=1), {"penalty": ["l2"]}, n_resamples=5)
+    with pytest.warns(ConvergenceWarning) as caught:
+        search.fit(*noisy_line())
+    assert [each.category for each in caught].count(ConvergenceWarning) == 2 + 2
 
 
 def test_small_waves_change_nothing(monkeypatch):

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, tee
 
+from sklearn.exceptions import ConvergenceWarning
+
 from .._rules.responses import Response
 from .._rules.samples import Fold, Sampler
+from ..paths.convergence import quiet
 from ..paths.dataset import Dataset
 from ..paths.fitting import predict_group
 from ..paths.group import Group
@@ -90,4 +93,7 @@ def _predict(
     response: Response,
 ) -> Predictions:
     samples = [sampler.draw(fold, *draw) for draw in draws]
-    return predict_group(group, data, samples, fold.test, response, strict)
+    # A fold's first resample warns for all of them.
+    repeat = not group.linear and all(number for number, _ in draws)
+    with quiet(repeat, ConvergenceWarning):
+        return predict_group(group, data, samples, fold.test, response, strict)
