@@ -62,7 +62,8 @@ def predict_entries(
     def chunks(entry: Entry) -> list[Entry]:
         size = 1
         if entry.group.linear and workers.cache is None:
-            n_parts = 1 if workers.count == 1 else -(-4 * workers.count // n_entries)
+            count = workers.linear_count
+            n_parts = 1 if count == 1 else -(-4 * count // n_entries)
             most = SAMPLE_BYTES // (24 * len(entry.fold.train) or 1)
             size = max(min(-(-len(entry.draws) // n_parts), most), 1)
         starts = range(0, len(entry.draws), size)

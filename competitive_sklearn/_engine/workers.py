@@ -65,6 +65,7 @@ class Workers:
     ):
         self.data = data
         self.count = effective_n_jobs(n_jobs)
+        self._backend = get_active_backend()[0]
         self.progress = progress or Progress()
         self.cache = None if memory is None else Cache(memory, data)
         self._options = {"n_jobs": n_jobs, "pre_dispatch": pre_dispatch}
@@ -72,7 +73,6 @@ class Workers:
     def __enter__(self) -> Self:
         self._stack = ExitStack()
         self._stack.callback(self.progress.close)
-        self._backend = get_active_backend()[0]
         # These close last, so that the data outlives the workers' use of it.
         self._shipper = Shipper(self._backend, self._stack.enter_context(ExitStack()))
         return self
@@ -82,6 +82,13 @@ class Workers:
             # After an error, joblib would also warn of the results that went unread.
             warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)
             self._stack.close()
+
+    @property
+    def linear_count(self) -> int:
+        """How many workers share the tasks of a linear path."""
+        matrix = self.data.matrix
+        large = matrix is not None and matrix.size >= THREADED_SIZE
+        return self.count if large or is_cluster(self._backend) else 1
 
     def map(self, tasks: Iterable[Task]) -> Iterator[Any]:
         """Yield each task's result. Read them all before asking for more."""
@@ -113,8 +120,7 @@ class Workers:
             if is_cluster(self._backend) or not all(t.linear for t in tasks.values()):
                 return self._in_joblib(tasks)
             # Starting processes would take longer than most linear searches do.
-            matrix = self.data.matrix
-            if matrix is not None and matrix.size >= THREADED_SIZE:
+            if self.linear_count > 1:
                 return self._in_threads(tasks)
         return (_run(n, t.function, (self.data, *t.args)) for n, t in tasks.items())
 
