@@ -51,7 +51,7 @@ def trees(n_candidates=4, depth=None, search=CompetitiveGridSearchCV, **options)
 
 
 def networks(**options):
-    model = MLPRegressor((200, 200), max_iter=3, random_state=0)
+    model = MLPRegressor(hidden_layer_sizes=(200, 200), max_iter=3, random_state=0)
     grid = {"alpha": [1e-4, 1e-2]}
     return CompetitiveGridSearchCV(model, grid, refit=False, **options)
 
