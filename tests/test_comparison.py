@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,6 @@ import pytest
 import sklearn
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
@@ -14,8 +14,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from competitive_sklearn import (
@@ -284,18 +284,48 @@ def test_routed_weights_and_outer_groups():
     )
 
 
-def test_a_category_too_rare_to_share_out_is_named():
-    frame = pd.DataFrame(
-        {"kind": ["rare" if i % 50 == 0 else "usual" for i in range(150)]}
-    )
-    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["kind"])), Ridge())
-    search = CompetitiveGridSearchCV(
-        model, {"ridge__alpha": [1, 2]}, cv=3, error_score="raise"
-    )
-    with pytest.raises(
-        ValueError, match=r"(?s)unknown categories.*one player's 50 rows"
-    ):
-        compare_tuning(search, frame, y)
+@pytest.mark.filterwarnings("error:Found unknown categories")
+def test_a_category_too_rare_to_share_out_counts_as_unseen():
+    kinds = np.array([["rare" if i % 75 == 0 else "ab"[i % 2]] for i in range(150)])
+
+    def compared(ours, theirs):
+        model = Pipeline([("code", "passthrough"), ("ridge", Ridge())])
+        rival = make_pipeline(theirs, Ridge())
+        options = {"cv": 2, "n_resamples": 1, "error_score": "raise"}
+        search = CompetitiveGridSearchCV(
+            model, {"code": [ours]}, opponents=rival, **options
+        )
+        return compare_tuning(search, kinds, y)
+
+    strict = OneHotEncoder(drop="first", sparse_output=False), OrdinalEncoder()
+    found = compared(*strict)
+    with warnings.catch_warnings(action="ignore"):
+        lenient = compared(
+            sklearn.clone(strict[0]).set_params(handle_unknown="ignore"),
+            OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
+        )
+    pd.testing.assert_frame_equal(found.table[1:], lenient.table[1:])
+    shipped = found.search.best_estimator_["code"]
+    assert {each.handle_unknown for each in (*strict, shipped)} == {"error"}
+    assert "had not seen" in found._repr_html_()
+    assert "had not seen" not in lenient._repr_html_()
+
+
+def test_a_part_too_small_for_the_search_is_named():
+    with pytest.raises(ValueError, match=r"(?s)number of groups.*one player's 50 rows"):
+        compare_tuning(ridge_search(cv=GroupKFold(3)), X, y, groups=np.arange(150) % 3)
+
+
+def test_a_step_that_works_in_place_changes_nothing():
+    def compared(copy):
+        model = make_pipeline(StandardScaler(copy=copy), Ridge(solver="lsqr"))
+        search = CompetitiveGridSearchCV(model, {}, cv=2, n_resamples=2, refit=False)
+        return compare_tuning(search, 5 + 9 * X, y)
+
+    found, plain = compared(False), compared(True)
+    assert list(found.table.monopoly) == pytest.approx(list(plain.table.monopoly))
+    ours, theirs = (each.search.summary().table.monopoly for each in (found, plain))
+    assert list(ours) == pytest.approx(list(theirs))
 
 
 @pytest.mark.parametrize(

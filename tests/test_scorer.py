@@ -1,4 +1,5 @@
 import pickle
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.inspection import permutation_importance
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
@@ -134,6 +136,21 @@ def test_a_memoriser_is_no_better_on_known_rows_than_on_new_ones():
     model = Ridge().fit(X, y)
     known, new = (scorer(model, X[r], y[r]) for r in (slice(1000), slice(1000, None)))
     assert known == pytest.approx(new, rel=0.08)
+
+
+@pytest.mark.parametrize("framed", [False, True])
+def test_a_column_that_the_model_ignores_has_no_importance(framed):
+    data = (pd.DataFrame(X), pd.Series(y)) if framed else (X, y)
+    scorer = CompetitiveScorer(MEMORISER, n_resamples=2).fit(*data)
+    model = make_pipeline(make_column_transformer(("passthrough", [0, 1, 2])), Ridge())
+    rows = [each[::-2] for each in data] if framed else data
+    found = permutation_importance(model.fit(*data), *rows, scoring=scorer, n_repeats=1)
+    assert found.importances_mean[3] == 0
+    assert found.importances_mean[:3].max() > 0
+
+
+def test_new_rows_with_the_same_targets_are_new():
+    assert (KnownRows(X, y).find(X + 1, y) == -1).all()
 
 
 def test_no_opponent_faces_a_group_it_saw():
@@ -289,6 +306,8 @@ def test_logged_rivals_are_looked_up_or_routed():
     )
     with pytest.raises(ValueError, match="no opponent_predictions for them"):
         scorer(RIDGE, X, y)
+    with pytest.raises(ValueError, match="no opponent_predictions for them"):
+        scorer(RIDGE, frame, y2 + 1)
     with pytest.raises(ValueError, match="not aligned"):
         scorer.fit(frame, y2, opponent_predictions=logs.sort_index())
 
@@ -343,6 +362,8 @@ def test_rows_are_known_in_mixed_tables():
         {
             "word": ["a", None, "c", "a"],
             "when": pd.date_range("2020", periods=4),
+            "until": np.array(["9999-12-31", "NaT", "2021", "2021"], "datetime64[s]"),
+            "day": pd.array([date(2020, 1, 1), None] * 2, dtype="date32[pyarrow]"),
             "count": pd.array([1, 2, None, 1], dtype="Int64"),
             "kind": pd.Categorical([5, 5, 6, 5]),
             "tags": [[1], [2], [1, 2], [1]],

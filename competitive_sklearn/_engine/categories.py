@@ -1,5 +1,6 @@
-"""Making samples keep the rare categories that a strict encoder would trip over."""
+"""Making samples keep the rare categories and classes that a player cannot do without."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -14,14 +15,20 @@ COMMON = 40
 
 
 def keeping_categories(
-    fold: Fold, X: Any, X_test: Any = None, *, fractions: bool = True
+    fold: Fold,
+    X: Any,
+    X_test: Any = None,
+    *,
+    fractions: bool = True,
+    read: Collection[int] | None = None,
 ) -> Fold:
     """Return the fold, set so that its samples keep each rare value of its test rows.
 
     Only columns whose test values all occur in the training rows count: on any other,
     a strict encoder would have failed the ordinary fit. The test rows are those of
     `X_test`, if it is given. Without `fractions`, a column that has any is taken for a
-    measurement, which no encoder reads.
+    measurement, which no encoder reads. `read` holds the positions of the columns that
+    encoders read, if they are known.
     """
     if fold.categories:
         return fold
@@ -31,7 +38,7 @@ def keeping_categories(
         pairs = zip(columns, _columns(X_test), strict=False)
         columns = [pd.concat(map(pd.Series, pair)) for pair in pairs]
     categories = []
-    for column in columns:
+    for column in columns if read is None else [columns[i] for i in sorted(read)]:
         try:
             codes, values = pd.factorize(column, use_na_sentinel=False)
         except TypeError:  # unhashable values, such as lists, are not categories
@@ -51,6 +58,21 @@ def keeping_categories(
                 pd.factorize(np.where(np.isin(train, rare), train, -1))[0]
             )
     return replace(fold, categories=tuple(categories))
+
+
+def keeping_rare_classes(fold: Fold) -> Fold:
+    """Return the fold, set so that its samples keep every row of its rare classes.
+
+    An inner stratified split, or a covariance per class, needs several rows of each.
+    """
+    kept = np.zeros(len(fold.train), dtype=bool)
+    for codes in fold.classes:
+        counts = np.bincount(codes)
+        kept |= counts[codes] <= max(COMMON, counts.min())
+    if not 0 < kept.mean() <= 1 / 4:  # with more, all samples would be much the same
+        return fold
+    # Each such row is a category of its own.
+    return replace(fold, categories=(*fold.categories, kept * kept.cumsum()))
 
 
 def _has_fractions(values: Any) -> bool:

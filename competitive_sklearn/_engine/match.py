@@ -1,7 +1,7 @@
 """The game on resampled fits: every candidate against the opponents, fold by fold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 
@@ -14,13 +14,13 @@ from .._rules.samples import Fold, Sampler
 from .._rules.shares import Opposition
 from ..paths.group import Group
 from ..paths.predictions import Predictions
-from .categories import keeping_categories
+from .categories import keeping_categories, keeping_rare_classes
 from .contest import MEASURES, Customers, contest, read_errors
 from .fits import Entry, predict_entries, right_size
 from .opponents import FrozenOpponent, LoggedOpponent, TrainedOpponent, opponent_failed
 from .workers import Workers
 
-#: How often a sample that no candidate can be fitted on is drawn again.
+#: How often a sample that the game cannot be played on is drawn again.
 MAX_REDRAWS = 20
 
 #: Groups, each with the resamples that it is to play.
@@ -63,7 +63,7 @@ class Match:
         self.failures: list[dict[tuple[int, int], str]] = [{} for _ in self.folds]
         #: How often each (fold, resample) has been redrawn.
         self.attempts = np.zeros((len(self.folds), game.n_resamples), dtype=int)
-        #: How many samples of each fold had rows swapped in to keep a category.
+        #: How many other samples of each fold had rows swapped in to keep a category.
         self.mended = np.zeros(len(self.folds), dtype=int)
         self.paths: dict[int, set[str]] = defaultdict(set)
         self.opening = True
@@ -87,16 +87,31 @@ class Match:
     def open(self, lineup: Lineup) -> None:
         """Play the first round, in which the monopoly choice plays every resample."""
         self.play(self.folds, lineup)
-        if redrawn := self._redraw(lineup):
-            self.play(redrawn, lineup)
+        for mend in (
+            lambda fold: keeping_categories(fold, self.workers.data.X),
+            keeping_rare_classes,
+        ):
+            if redrawn := self._redraw(lineup, mend):
+                self.play(redrawn, lineup)
         self.opening = False
-        if self.game.mirrored:
-            for failures in self.failures:
-                for (candidate, _), reason in failures.items():
-                    if candidate == self.game.monopoly:
-                        raise opponent_failed(
-                            f"'monopoly' (candidate {candidate}, on a resample)", reason
-                        )
+        game = self.game
+        for fold, failures in zip(self.folds, self.failures, strict=True):
+            for (candidate, resample), reason in failures.items():
+                if game.strict:  # the same fit again, now to raise its own error
+                    entry = self._entry(fold, self._alone(candidate), [resample])
+                    list(
+                        predict_entries(self.workers, [entry], game.rules.loss.response)
+                    )
+                if game.mirrored and candidate == game.monopoly:
+                    raise opponent_failed(
+                        f"'monopoly' (candidate {candidate}, on a resample)",
+                        f"{reason}\nIt works on the whole fold. If it needs that many "
+                        "rows, set resampling='bootstrap'.",
+                    )
+
+    def _alone(self, candidate: int) -> Group:
+        group = next(group for group in self.groups if candidate in group.indices)
+        return group.take(np.flatnonzero(group.indices == candidate))
 
     @property
     def failed(self) -> NDArray[np.bool_]:
@@ -133,7 +148,9 @@ class Match:
 
     def _entry(self, fold: Fold, group: Group, resamples: Iterable[int]) -> Entry:
         draws = [(r, int(self.attempts[fold.number, r])) for r in resamples]
-        return Entry(fold, group, self.game.sampler, draws, self.game.strict)
+        # In the opening round a sample may yet be redrawn.
+        strict = self.game.strict and not self.opening
+        return Entry(fold, group, self.game.sampler, draws, strict)
 
     def _opponents(
         self, fold: Fold, customers: Customers, results: Results
@@ -161,7 +178,10 @@ class Match:
         for candidate in indices:
             self.paths[candidate] |= predictions.paths
         if self.game.monopoly in indices:
-            self.mended[entry.fold.number] += predictions.n_mended
+            counted = [entry.sampler.draw(entry.fold, *d) for d in entry.draws if d[1]]
+            self.mended[entry.fold.number] += predictions.n_mended - sum(
+                sample.mended for sample in counted
+            )
         return result
 
     def settle(
@@ -210,8 +230,11 @@ class Match:
         """Return the measures (n_measures, n_candidates, n_folds), over resamples."""
         return self.measures.mean(axis=-1)
 
-    def _redraw(self, lineup: Lineup) -> list[Fold]:
-        """Replace the samples that failed every candidate. Return their folds."""
+    def _redraw(self, lineup: Lineup, mend: Callable[[Fold], Fold]) -> list[Fold]:
+        """Replace the samples that failed every candidate, or the mirrored rival.
+
+        Return their folds, as `mend` has set them.
+        """
         game = self.game
         players = np.zeros(game.n_resamples, dtype=int)
         for group, resamples in lineup:
@@ -219,15 +242,13 @@ class Match:
         pending = {}
         for number, failures in enumerate(self.failures):
             n_failed = np.bincount([r for _, r in failures], minlength=game.n_resamples)
-            if (n_failed == players).any() and game.sampler.scheme is not None:
-                pending[number] = np.flatnonzero(n_failed == players).tolist()
-                self.folds[number] = keeping_categories(
-                    self.folds[number], self.workers.data.X
-                )
+            useless = n_failed == players
+            useless[[r for c, r in failures if c == game.monopoly]] |= game.mirrored
+            if useless.any() and game.sampler.scheme is not None:
+                pending[number] = np.flatnonzero(useless).tolist()
+                self.folds[number] = mend(self.folds[number])
         redrawn = [self.folds[number] for number in pending]
-        scout = self.groups[0].take(
-            [self.groups[0].indices.tolist().index(game.monopoly)]
-        )
+        scout = self._alone(game.monopoly)
         for attempt in range(1, MAX_REDRAWS + 1):
             for number, bad in pending.items():
                 self.attempts[number, bad] = attempt

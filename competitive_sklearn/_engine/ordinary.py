@@ -79,7 +79,11 @@ def evaluate(
     n_rows = max(len(f.test) + scoring.on_train * len(f.train) for f in folds)
     units: list[Group] = []
     for group in groups:
-        if not hooks and can_score_by_path(group, scoring.scorer):
+        # GridSearchCV scores rows that the fit, or an earlier metric, has overwritten.
+        spoilt = group.works_in_place and (
+            scoring.on_train or named_scorers(scoring.scorer)
+        )
+        if not (hooks or spoilt) and can_score_by_path(group, scoring.scorer):
             units += group.split(GROUP_BYTES // (8 * max(n_rows, 1) * width))
         else:
             units += [replace(single, path=None) for single in group.split(1)]
@@ -115,11 +119,13 @@ def _evaluate(
         if position in result.records:
             continue
         model = group.build(sample.seed, position)
-        record, X = _fit_and_score(model, data, group, fold, scoring, hooks)
+        record = _fit_and_score(model, data, group, fold, scoring, hooks)
         result.records[position] = record
         result.paths.add(GENERIC)
         if scoring.loss and customers and not record["fit_error"]:
             try:
+                # Scoring may have transformed its own copy of these rows in place.
+                X = data.testing(fold.test, fold.train, group.pairwise)
                 values = respond(model, X, len(fold.test), scoring.loss.response)
                 loss = float(_mean_loss(scoring.loss, values, customers))
                 if not np.isfinite(loss):
@@ -185,8 +191,8 @@ def _evaluate_by_path(
 
 def _fit_and_score(
     model: Any, data: Dataset, group: Group, fold: Fold, scoring: Scoring, hooks: Hooks
-) -> tuple[Record, Any]:
-    """Fit `model` on the fold. Return its record and the test rows' features."""
+) -> Record:
+    """Fit `model` on the fold, and score it."""
     start = time.perf_counter()
     X, y, params = data.training(fold.train, group.pairwise)
     X_test = data.testing(fold.test, fold.train, group.pairwise)
@@ -214,4 +220,4 @@ def _fit_and_score(
         record[key] = call_scorer(model, features, targets, scorer, params, error_score)
         if key == "test_scores":
             record["score_time"] = time.perf_counter() - fitted
-    return record, X_test
+    return record

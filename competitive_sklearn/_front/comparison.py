@@ -1,5 +1,6 @@
 """Should you ship the competitive choice? A nested, held-out answer."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -18,6 +19,7 @@ from .._rules.samples import Fold
 from .arguments import BadArgument, draw_entropy
 from .base_search import CompetitiveSearch
 from .choice import standard_error
+from .encoders import make_lenient, strict_encoders
 from .job import prepare
 from .logged import logged_columns
 from .summary import CHOICES, Report, both_choices, show_value, side_by_side
@@ -86,9 +88,14 @@ class Comparison(Report):
             f"{self.trials.n_train.mean():,.0f} rows; {alike[0]} made this monopoly choice "
             f"and {alike[1]} this competitive one."
         )
+        if any(strict_encoders(self.search)):
+            method += " In the trials, encoders let pass a category they had not seen."
         parts = [self.verdict, self.table, method]
         if self.rival_response is not None:
-            parts += ["If the rival best-responds:", self.rival_response]
+            parts += [
+                "If the rival best-responds (both gains are over the first monopoly payoff):",
+                self.rival_response,
+            ]
         changes = [_changes(params, chosen[0]) for params in self.reward_sweep.params]
         sweep = self.reward_sweep.assign(params=changes)
         return [*parts, "At other rewards, with what changes from the monopoly:", sweep]
@@ -147,7 +154,9 @@ def compare_tuning(
     True
     """
     search = _repeatable(search)
-    outer = clone(search).set_params(cv=search.cv if cv is None else cv)
+    # A part of a fold can lack a category that the search on all the rows never misses.
+    lenient = make_lenient(search)
+    outer = clone(lenient).set_params(cv=search.cv if cv is None else cv)
     inner_params, outer_params = (wanted_params(s, params) for s in (search, outer))
     if get_config()["enable_metadata_routing"]:
         # What nothing asks for goes in all the same, to meet scikit-learn's own error.
@@ -165,12 +174,14 @@ def compare_tuning(
         logged = logged_columns(opponent_predictions, X, y)[0]
 
     fitted = search.fit(X, y, opponent_predictions=opponent_predictions, **inner_params)
-    trials = Trials(search, job, logged, params)
+    trials = Trials(lenient, job, logged, params)
     progress = Progress(len(folds) * job.setup.n_fits, search.verbose)
     by_fold = []
     try:
         for fold in folds:
-            by_fold.append(list(trials.on(fold)))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Found unknown categories")
+                by_fold.append(list(trials.on(fold)))
             progress.advance(job.setup.n_fits)
     finally:
         progress.close()
@@ -215,6 +226,7 @@ def _report(
         for number, trial in enumerate(own)
         for choice, row in zip(CHOICES, trial.choices, strict=True)
     )
+    trials["params"] = [candidates[index] for index in trials["params"]]
     measures = trials.loc[:, "payoff":]
     means = {
         name: own.to_numpy().reshape(-1, 2).mean(axis=0)

@@ -1,6 +1,7 @@
 """Knowing rows by their content, whatever container or dtype they come in."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from numbers import Real
 from typing import Any
 
@@ -17,6 +18,7 @@ Keys = NDArray[np.uint64]
 
 #: More copies of a row than this are separate customers who happen to be alike.
 MAX_COPIES = 10
+_WORDED = (str, date, timedelta)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -38,8 +40,6 @@ def _hash_column(column: pd.Series, dtype: type) -> Keys:
     column = column.infer_objects()
     if column.dtype.kind in "biuf":
         return _hash_numbers(column.to_numpy(np.float64, na_value=np.nan), dtype)
-    if column.dtype.kind in "mM":
-        return _scramble(pd.Index(column.tolist()).as_unit("ns").asi8.view(np.uint64))
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:  # unhashable values, such as lists
@@ -47,7 +47,7 @@ def _hash_column(column: pd.Series, dtype: type) -> Keys:
     values = [*distinct, np.nan]  # a missing value has the code -1
     numeric = np.array([isinstance(value, Real | np.bool_) for value in values])
     texts = [
-        v if isinstance(v, str) else "" if number else joblib.hash(v)
+        str(v) if isinstance(v, _WORDED) else "" if number else joblib.hash(v)
         for v, number in zip(values, numeric, strict=True)
     ]
     hashes = pd.util.hash_array(np.array(texts, dtype=object), categorize=False)
@@ -142,7 +142,8 @@ class KnownRows:
         self.lookups = {
             dtype: [_Lookup(keys) for keys in own] for dtype, own in levels.items()
         }
-        _, whole, features = levels[np.float64]
+        self.features = {dtype: own[2] for dtype, own in levels.items()}
+        _, whole, features, _ = levels[np.float64]
         codes = pd.factorize(features)[0]
         n_copies = np.bincount(codes)[codes]
         twins = pd.factorize(whole)[0]
@@ -155,21 +156,33 @@ class KnownRows:
         )[0]
 
     def _keys(self, X: Any, y: Any, dtype: type) -> list[Keys]:
-        """Return keys of features, target and index; of the first two; of the first."""
+        """Return keys of features, target and index; of the first two; of the first.
+
+        The fourth key is of the target and the index.
+        """
         names = list(getattr(X, "columns", []))
         if self.names and names != self.names and set(self.names) <= set(names):
             X = X[self.names]
-        features = row_keys(X, dtype)
-        whole = _scramble(features) + row_keys(y, dtype)
-        return [_scramble(whole) + _label_keys(X, y), whole, features]
+        features, target, index = (
+            row_keys(X, dtype),
+            row_keys(y, dtype),
+            _label_keys(X, y),
+        )
+        whole = _scramble(features) + target
+        return [_scramble(whole) + index, whole, features, _scramble(target) + index]
 
     def find(self, X: Any, y: Any) -> Indices:
         """Return each row's position in the data set, or -1 for a new row."""
         dtype = np.float64 if _is_single_precision(X) == self.single else np.float32
         found = np.full(count_rows(X), -1)
-        for lookup, keys in zip(
-            self.lookups[dtype], self._keys(X, y, dtype), strict=True
-        ):
+        lookups, levels = self.lookups[dtype], self._keys(X, y, dtype)
+        for lookup, keys in zip(lookups[:3], levels[:3], strict=True):
             if (left := found < 0).any():
                 found[left] = lookup.find(keys[left])
+        if (found < 0).any():
+            # Shuffling a column, as `permutation_importance` does, leaves the rows known
+            # to the opponents. It also leaves the sum of their keys as it was.
+            same = lookups[3].find(levels[3])
+            if same.min() >= 0 and self.features[dtype][same].sum() == levels[2].sum():
+                return same
         return found

@@ -27,7 +27,7 @@ from . import rivals as rivalry
 from .limits import check_bytes
 from .logged import MISSING_OPTIONS, logged_classes, logged_columns, read_logged
 from .rivals import Rival
-from .row_keys import KnownRows
+from .row_keys import KnownRows, row_keys
 from .splits import choose_scheme, prepare_for_sampling
 
 #: The rows are dealt into this many buckets, and each is left out in turn.
@@ -314,7 +314,7 @@ class CompetitiveScorer(BaseEstimator):
         if market and (trained or market.logged is not None):
             known = market.rows.find(X, y)
             if logged is None and market.logged is not None:
-                logged = _look_up(market.logged, known)
+                logged = _look_up(market, known, target)
 
         models = [estimator, *(rival.estimator for rival in fixed)]
         loss = self._loss(rivals, models, target, logged)
@@ -361,10 +361,13 @@ class CompetitiveScorer(BaseEstimator):
                 )
 
 
-def _look_up(logged: NDArray[Any], known: Indices) -> NDArray[Any]:
-    if n_new := (known < 0).sum():
+def _look_up(market: _Market, known: Indices, target: NDArray[Any]) -> NDArray[Any]:
+    assert market.logged is not None
+    # With another target, it is another customer who has the same features.
+    other = row_keys(market.target[known], np.float32) != row_keys(target, np.float32)
+    if n_new := ((known < 0) | other).sum():
         raise ValueError(
             f"{n_new} of these rows were not among those given to the scorer's fit, so it "
             "has no opponent_predictions for them. Pass opponent_predictions in the call."
         )
-    return logged[known]
+    return market.logged[known]

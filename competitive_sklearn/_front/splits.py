@@ -15,6 +15,7 @@ from .._rules.responses import Indices
 from .._rules.samples import Fold, fewest_distinct
 from .._sklearn_private import count_rows
 from ..paths.group import Group
+from .encoders import strictly_read
 from .limits import check_bytes, check_count
 
 
@@ -79,11 +80,7 @@ def prepare_for_sampling(
     """
     classes = [] if labels is None else [pd.factorize(column)[0] for column in labels.T]
     units = None if groups is None else _number_groups(groups, count_rows(X))
-    strict = any(
-        name.rpartition("__")[2] == "handle_unknown" and _is(value, "error")
-        for params in _parameter_sets(players)
-        for name, value in params.items()
-    )
+    read = strictly_read(_parameter_sets(players), X)
     prepared = []
     for fold in folds:
         own = None if units is None else pd.factorize(units[fold.train])[0]
@@ -93,8 +90,8 @@ def prepare_for_sampling(
             groups=own if own is not None and own.any() else None,
             classes=tuple(pd.factorize(codes[fold.train])[0] for codes in classes),
         )
-        if strict:
-            fold = keeping_categories(fold, X, X_test, fractions=False)
+        if read is None or read:
+            fold = keeping_categories(fold, X, X_test, fractions=False, read=read)
         prepared.append(fold)
     return prepared
 

@@ -61,7 +61,7 @@ def wanted_params(search: Any, params: dict[str, Any]) -> dict[str, Any]:
 class Trial:
     """What one way of sharing out an outer fold led to."""
 
-    #: The measures of the monopoly choice, then of the competitive one.
+    #: The number and measures of the monopoly choice, then of the competitive one.
     choices: tuple[Row, Row]
     #: Their payoffs after the rival has best-responded to the competitive one.
     answered: Floats | None
@@ -154,7 +154,7 @@ class Trials:
             field[0] = rival_errors("that best-responds", answer, 1)
             answered = against(field)["payoff"][slots]
         first, second = (
-            {"params": self.job.candidates[index]}
+            {"params": index}
             | {name: found[name][slot] for name in ("payoff", "win_rate", "tie_rate")}
             | {"score": scores[slot], "ordinary_loss": found["loss"][slot]}
             | spread
@@ -193,8 +193,8 @@ class Trials:
         except Exception as error:
             error.add_note(
                 f"compare_tuning ran this search on one player's {len(rows)} rows of an "
-                "outer training fold. Each class, group and category that the search "
-                "needs must occur often enough among so few."
+                "outer training fold. Each class and group that the search needs "
+                "must occur often enough among so few."
             )
             raise
 
@@ -221,7 +221,8 @@ class Trials:
         """Fit a candidate on the whole part. Return its score and its predictions."""
         data, group, test = self.job.data, self._group(index), part.test
         model = fit_candidate(group, 0, data, sampler.draw(part, 0))
-        X = data.testing(test, part.train, group.pairwise)
+        # Each use gets its own copy, since a step may work in place.
+        X, again = (data.testing(test, part.train, group.pairwise) for _ in range(2))
         params = cut_parameters(data.X, data.score_params, test)
         score = call_scorer(
             model,
@@ -233,7 +234,7 @@ class Trials:
         )
         return (
             score[metric] if isinstance(score, dict) else score,
-            respond(model, X, len(test), self.game.rules.loss.response),
+            respond(model, again, len(test), self.game.rules.loss.response),
         )
 
     def _decompose(

@@ -7,12 +7,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.compose import make_column_transformer
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
@@ -316,6 +318,33 @@ def test_repeated_measurement_is_not_taken_for_a_category():
     }
     search = small(make_pipeline(columns, Ridge()), {}, **options)
     assert search.set_params(scoring="neg_max_error").fit(table, Y).n_redrawn_ == 0
+
+
+@pytest.mark.parametrize(
+    "key", [["shop"], [0], slice(1), [True, False], make_column_selector("shop")]
+)
+@pytest.mark.parametrize("rare", ["shop", "age"])
+@pytest.mark.filterwarnings("ignore::competitive_sklearn.CompetitionWarning")
+def test_whole_numbers_are_categories_only_where_an_encoder_reads_them(key, rare):
+    table = pd.DataFrame({"shop": np.arange(60) % 2, "age": np.arange(60) % 2})
+    table.loc[[5, 50], rare] = 7
+    columns = make_column_transformer((OneHotEncoder(), key), remainder="passthrough")
+    rival = make_pipeline(columns, Ridge())
+    search = small(Ridge(), {}, opponents=rival, resampling="subsample").fit(table, Y)
+    assert (search.n_redrawn_ > 0) == (rare == "shop")
+
+
+@pytest.mark.parametrize("error_score", [np.nan, "raise"])
+def test_monopoly_choice_that_needs_every_row_of_a_rare_class(error_score):
+    """Each fold has 8 rows of the class, and the weaker candidate needs only one."""
+    y = np.arange(120) % 15 < 2
+    X = np.random.default_rng(0).normal(size=(120, 2)) + 9 * y[:, None]
+    models = [CalibratedClassifierCV(GaussianNB(), cv=8), DummyClassifier()]
+    search = small(Pipeline([("m", models[0])]), {"m": models}, error_score=error_score)
+    with pytest.warns(CompetitionWarning, match="4 resamples were redrawn"):
+        search.fit(X, y)
+    assert search.best_index_ == search.monopoly_index_ == 0
+    assert_allclose(search.cv_results_["mean_test_payoff"], [1 / 2, 13 / 30])
 
 
 def test_rare_category_that_a_step_derives():
