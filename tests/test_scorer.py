@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.dummy import DummyRegressor
@@ -26,6 +27,7 @@ from sklearn.model_selection import (
     cross_validate,
     validation_curve,
 )
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -279,6 +281,15 @@ def test_texts_and_rare_categories_reach_the_opponent():
         model = make_pipeline(first, Ridge()).fit(data, y)
         scorer = CompetitiveScorer(model, n_resamples=2).fit(data, y)
         assert 0.4 < scorer(model, data, y) / scorer.reward_ < 0.9
+
+
+def test_an_opponent_that_needs_most_rows_of_a_rare_class():
+    labels = np.arange(120) < 10
+    features = X + 20 * labels[:, None]
+    rival = CalibratedClassifierCV(GaussianNB(), cv=8)
+    scorer = CompetitiveScorer(rival, n_resamples=1).fit(features, labels)
+    model = GaussianNB().fit(features, labels)
+    assert scorer(model, features + 1e-3, labels) == pytest.approx(1 / 2)
 
 
 def test_logged_rivals_are_looked_up_or_routed():

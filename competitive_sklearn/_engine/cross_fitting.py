@@ -11,6 +11,7 @@ from .._rules.responses import Floats, Indices, Response
 from .._rules.samples import Fold
 from ..paths.dataset import Dataset
 from ..paths.fitting import fit_candidate
+from .categories import keeping_rare_classes
 from .fits import Entry, predict_entries
 from .opponents import FrozenOpponent, TrainedOpponent, opponent_failed
 from .workers import Task, Workers
@@ -52,10 +53,14 @@ def cross_fit(
     draws = [(resample, 0) for resample in range(n_resamples)]
     entries = [Entry(fold, opponent.group, opponent.sampler, draws) for fold in folds]
     held_out = np.empty((n_resamples, len(whole.train), response.width))
-    for entry, predictions in predict_entries(workers, entries, response, len(folds)):
-        opponent.check(predictions)
+    failed = False
+    for entry, first in predict_entries(workers, entries, response, len(folds)):
+        predictions = opponent.check(first, workers.data, entry.fold, response)
+        failed |= first.failed
         test = entry.fold.test
         held_out[:, test] = predictions.block(workers.data, test, slice(None))[:][0]
+    if failed:
+        whole = keeping_rare_classes(whole)
     tasks = [Task(fit_opponent, (opponent, whole, r), 1) for r in range(n_resamples)]
     return CrossFittedOpponent(response, held_out, list(workers.map(tasks)))
 

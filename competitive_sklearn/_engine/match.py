@@ -47,6 +47,8 @@ class Game:
     fixed: Sequence[FrozenOpponent | LoggedOpponent] = ()
     #: Whether a candidate's failure raises.
     strict: bool = False
+    #: Whether a sample that only the monopoly choice fails on is redrawn too.
+    needs_monopoly: bool = False
 
 
 class Match:
@@ -160,8 +162,10 @@ class Match:
         where = (self.workers.data, fold.test, game.rules.loss, customers.truth)
         errors = [rival.errors(*where) for rival in game.fixed]
         fits = islice(results, len(game.trained))
-        for rival, (_, predictions) in zip(game.trained, fits, strict=True):
-            rival.check(predictions)
+        for rival, (_, first) in zip(game.trained, fits, strict=True):
+            predictions = rival.check(
+                first, self.workers.data, fold, game.rules.loss.response
+            )
             self.mended[fold.number] += predictions.n_mended
             errors.append(read_errors(predictions, 0, *where))
         for opponent, own in zip([*game.fixed, *game.trained], errors, strict=True):
@@ -231,7 +235,7 @@ class Match:
         return self.measures.mean(axis=-1)
 
     def _redraw(self, lineup: Lineup, mend: Callable[[Fold], Fold]) -> list[Fold]:
-        """Replace the samples that failed every candidate, or the mirrored rival.
+        """Replace the samples that failed every candidate, or a needed monopoly choice.
 
         Return their folds, as `mend` has set them.
         """
@@ -239,11 +243,13 @@ class Match:
         players = np.zeros(game.n_resamples, dtype=int)
         for group, resamples in lineup:
             players[list(resamples)] += len(group)
-        pending = {}
+        pending, before = {}, (list(self.folds), self.attempts.copy())
         for number, failures in enumerate(self.failures):
             n_failed = np.bincount([r for _, r in failures], minlength=game.n_resamples)
             useless = n_failed == players
-            useless[[r for c, r in failures if c == game.monopoly]] |= game.mirrored
+            useless[[r for c, r in failures if c == game.monopoly]] |= (
+                game.needs_monopoly
+            )
             if useless.any() and game.sampler.scheme is not None:
                 pending[number] = np.flatnonzero(useless).tolist()
                 self.folds[number] = mend(self.folds[number])
@@ -264,5 +270,7 @@ class Match:
                 if predictions.failures
             }
             if sum(map(len, pending.values())) == n_bad >= game.n_resamples:
-                return []  # so many failures in a row are not a matter of luck
+                # So many failures in a row are not a matter of luck.
+                self.folds, self.attempts = before
+                return []
         return redrawn

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._rules.losses import Loss
-from .._rules.responses import Floats, Indices
-from .._rules.samples import Sampler
+from .._rules.responses import Floats, Indices, Response
+from .._rules.samples import Fold, Sampler
 from ..paths.dataset import Dataset
-from ..paths.fitting import respond
+from ..paths.fitting import predict_group, respond
 from ..paths.group import Group
 from ..paths.predictions import Predictions
+from .categories import keeping_categories, keeping_rare_classes
 
 
 def opponent_failed(name: str, reason: object) -> ValueError:
@@ -29,9 +30,20 @@ class TrainedOpponent:
     group: Group
     sampler: Sampler
 
-    def check(self, predictions: Predictions) -> None:
+    def check(
+        self, predictions: Predictions, data: Dataset, fold: Fold, response: Response
+    ) -> Predictions:
+        """Return its fits on the fold. If any failed, try samples that keep what is rare."""
+        if predictions.failed:
+            fold = keeping_rare_classes(keeping_categories(fold, data.X))
+            samples = [self.sampler.draw(fold, r) for r in range(predictions.n_samples)]
+            if any(sample.mended for sample in samples):
+                predictions = predict_group(
+                    self.group, data, samples, fold.test, response
+                )
         for reason in predictions.failures.values():
             raise opponent_failed(self.name, reason)
+        return predictions
 
 
 @dataclass(frozen=True)

@@ -269,6 +269,7 @@ def set_up_game(
         trained=trained,
         fixed=[*frozen, *logs],
         strict=isinstance(search.error_score, str),
+        needs_monopoly=True,
     )
     equilibrium = keyword == "equilibrium"
     setup = Setup(

@@ -334,14 +334,23 @@ def test_whole_numbers_are_categories_only_where_an_encoder_reads_them(key, rare
     assert (search.n_redrawn_ > 0) == (rare == "shop")
 
 
-@pytest.mark.parametrize("error_score", [np.nan, "raise"])
-def test_monopoly_choice_that_needs_every_row_of_a_rare_class(error_score):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"error_score": "raise"},
+        {"opponent_data": 0.9},
+        {"opponents": "equilibrium"},
+    ],
+    ids=str,
+)
+def test_monopoly_choice_that_needs_every_row_of_a_rare_class(options):
     """Each fold has 8 rows of the class, and the weaker candidate needs only one."""
     y = np.arange(120) % 15 < 2
     X = np.random.default_rng(0).normal(size=(120, 2)) + 9 * y[:, None]
     models = [CalibratedClassifierCV(GaussianNB(), cv=8), DummyClassifier()]
-    search = small(Pipeline([("m", models[0])]), {"m": models}, error_score=error_score)
-    with pytest.warns(CompetitionWarning, match="4 resamples were redrawn"):
+    search = small(Pipeline([("m", models[0])]), {"m": models}, **options)
+    with pytest.warns(CompetitionWarning, match="resamples were redrawn"):
         search.fit(X, y)
     assert search.best_index_ == search.monopoly_index_ == 0
     assert_allclose(search.cv_results_["mean_test_payoff"], [1 / 2, 13 / 30])
