@@ -42,7 +42,7 @@ def plain_loop(estimator, grid, X, y, cv, reward, n_resamples=10, halves=False):
     models = [clone(estimator).set_params(**params) for params in ParameterGrid(grid)]
     for train, test in cv.split(X):
         if halves:
-            samples = np.array_split(rng.permutation(train), 2)
+            samples = (rng.permutation(train)[: len(train) // 2] for _ in range(2))
         else:
             samples = map(np.unique, rng.choice(train, (n_resamples, len(train))))
         losses = np.square(
@@ -109,7 +109,7 @@ def paper():
     X, y = load("red")
     arguments = Ridge(), {"alpha": range(0, 201, 10)}, X, y
     cv = ShuffleSplit(200, test_size=0.1, random_state=0)
-    options = {"cv": cv, "reward": 1, "resampling": "disjoint", "n_resamples": 1}
+    options = {"cv": cv, "reward": 1, "resampling": "subsample", "n_resamples": 2}
     ours, loop = best_times(
         partial(empirical_game, *arguments, **options),
         partial(plain_loop, *arguments, cv, 1, halves=True),

@@ -63,7 +63,7 @@ def show(header, rows):
 
 
 def play(X, y, alphas, n_repeats):
-    """The paper's protocol: test on 10% of the rows, and deal out the rest."""
+    """The paper's protocol: test on 10% of the rows; each player draws half the rest."""
     return empirical_game(
         Ridge(),
         {"alpha": alphas},
@@ -71,8 +71,8 @@ def play(X, y, alphas, n_repeats):
         y,
         reward=1,
         cv=ShuffleSplit(n_repeats, test_size=0.1, random_state=options.seed),
-        resampling="disjoint",
-        n_resamples=1,
+        resampling="subsample",
+        n_resamples=2,  # one for each player
         random_state=options.seed,
     )
 
