@@ -1,9 +1,12 @@
-"""Fresh clones of an estimator, with a seed wherever the user left none."""
+"""Fresh clones with a seed wherever the user left none, and fresh generated rows."""
 
 import copy
 import zlib
+from collections.abc import Callable
 from typing import Any
 
+import joblib
+import numpy as np
 from sklearn.base import clone
 
 Params = dict[str, Any]
@@ -39,3 +42,22 @@ def seeded(unseeded: Params, seed: int) -> Params:
             params[name] = copy.copy(splitter)
             params[name].random_state = own_seed
     return params
+
+
+def generate_rows(
+    generate: Callable[[int, np.random.Generator], Any],
+    n_rows: int,
+    rng: np.random.Generator,
+) -> tuple[Any, Any]:
+    """Return ``generate(n_rows, rng)``, unless it is bound to repeat itself."""
+    state = rng.bit_generator.state
+    drawn = generate(n_rows, rng)
+    if not isinstance(drawn, tuple | list) or len(drawn) != 2:
+        raise ValueError("generate must return the pair (X, y).")
+    unused = rng.bit_generator.state == state
+    if unused and joblib.hash(drawn) == joblib.hash(generate(n_rows, rng)):
+        raise ValueError(
+            "generate returns the same rows on every call, so there would be no variance. "
+            "Draw them with its rng, or seed them with random_state=rng.integers(2**31)."
+        )
+    return drawn[0], drawn[1]

@@ -407,6 +407,11 @@ def test_samples_keep_a_rare_category(test_rows):
     assert strict.variance > 1
 
 
+def test_a_noise_variance_above_the_loss_is_pointed_out():
+    assert "too large" in repr(decompose(Ridge(), X, y, noise_variance=1e4))
+    assert "too large" not in repr(decompose(Ridge(), X, y, noise_variance=1))
+
+
 GENERATED = {"X": None, "y": None, "generate": draw, "n_samples": 9}
 GAPPY = np.where(ROWS == 3, np.nan, y)
 
@@ -428,6 +433,12 @@ GAPPY = np.where(ROWS == 3, np.nan, y)
         ({"y_test": y}, "without X_test"),
         ({"X_test": X, "y_test": y, "cv": 3}, "X_test or cv"),
         ({"cv": RepeatedKFold()}, "more than once"),
+        ({"cv": [(ROWS[:40], ROWS[39:])]}, "also trains on"),
+        (
+            {"y": FRAME, "X_test": X, "y_test": FRAME.iloc[:, ::-1]},
+            "y_test .* same order",
+        ),
+        ({"y": FRAME, "truth": FRAME.iloc[:, ::-1]}, "truth .* same order"),
         ({"cv": []}, "cv must give splits"),
         ({"loss": "absolute_error"}, "splits into bias and variance"),
         ({"loss": np.subtract}, "splits into bias and variance"),
@@ -454,7 +465,8 @@ GAPPY = np.where(ROWS == 3, np.nan, y)
         (GENERATED | {"n_samples": None}, "n_samples must be"),
         (GENERATED | {"n_samples": 10**14}, "Lower n_samples"),
         (GENERATED | {"generate": lambda n, rng: X}, "the pair"),
-        (GENERATED | {"generate": lambda n, rng: (X, y)}, "asked for 9 rows"),
+        (GENERATED | {"generate": lambda n, rng: draw(8, rng)}, "asked for 9 rows"),
+        (GENERATED | {"generate": lambda n, rng: (X[:n], y[:n])}, "same rows"),
         (GENERATED | {"truth": y}, "truth must be a function"),
         (
             GENERATED

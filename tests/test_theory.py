@@ -338,6 +338,12 @@ split = partial(small_split, estimator=Ridge(), generate=generate, n_samples=5)
         (theory.optimal_factor, {"mean": [1], "noise_variance": 0}, "noise_variance"),
         (theory.scaled, {"x": np.eye(2), "factor": [1, 2, 3]}, "factor must"),
         (split, {"n_resamples": 1}, "n_resamples"),
+        (split, {"n_resamples": 10**12}, "n_resamples"),
+        (
+            split,
+            {"generate": lambda n, _: generate(n, np.random.default_rng(0))},
+            "same rows",
+        ),
         (split, {"loss": "hinge"}, "loss must be"),
         (split, {"loss": lambda y, predictions: 0.0}, "one number per row"),
         (split, {"estimator": DummyClassifier()}, "callable loss"),
@@ -349,6 +355,11 @@ split = partial(small_split, estimator=Ridge(), generate=generate, n_samples=5)
 def test_bad_input_is_named(function, options, message):
     with pytest.raises(ValueError, match=message):
         function(**options)
+
+
+def test_a_random_state_seeds_the_split():
+    one, same, other = (split(random_state=np.random.RandomState(s)) for s in (1, 1, 2))
+    assert one == same != other
 
 
 def test_james_stein_example(tmp_path, monkeypatch, capsys):

@@ -124,8 +124,8 @@ class Decomposer:
             elif len(pending) == len(lot) and attempt * len(lot) >= N_BATCHES:
                 break  # so many failures in a row are not a matter of luck
         raise ValueError(
-            "All the fits failed or predicted NaN on a training set, however often it "
-            f"was drawn again.\n{self.redraw_reason}"
+            f"All the fits failed in split {fold.number}, in training, in predicting or "
+            f"with NaN, however often their sample was drawn again.\n{self.redraw_reason}"
         )
 
     def _fill(

@@ -11,6 +11,7 @@ from sklearn.utils import indexable
 from .._rules.responses import Response
 from .._rules.samples import Fold, Sample, Sampler
 from .._rules.tallies import N_BATCHES
+from .._seeds import generate_rows
 from .._sklearn_private import count_rows
 from ..paths.dataset import Dataset
 from ..paths.fitting import predict_group
@@ -78,9 +79,7 @@ class Generated:
         return self._draw(n_rows, np.random.default_rng([self.entropy, 2]))
 
     def _draw(self, n_rows: int, rng: np.random.Generator) -> tuple[Any, Any]:
-        drawn = self.generate(n_rows, rng)
-        if not isinstance(drawn, tuple | list) or len(drawn) != 2:
-            raise ValueError("generate must return the pair (X, y).")
+        drawn = generate_rows(self.generate, n_rows, rng)
         if (lengths := [count_rows(each) for each in drawn]) != [n_rows, n_rows]:
             raise ValueError(
                 f"generate was asked for {n_rows} rows, but its X and y have {lengths}."

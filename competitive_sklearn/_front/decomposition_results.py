@@ -116,6 +116,8 @@ class BiasVarianceResult(Report):
             bias = "bias" if self.loss_name == "zero_one" else "squared bias"
             how = " or noise_variance" if self.loss_name == "squared_error" else ""
             notes += (f"The {bias} includes noise; give truth{how} to set it apart.",)
+        if self.bias2 < 0:
+            notes += ("The squared bias is negative: is noise_variance too large?",)
         if self.loss_name == "zero_one":
             notes += ("The variance is net: it lowers the loss on biased points.",)
         if self.n_redrawn:

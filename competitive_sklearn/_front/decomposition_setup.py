@@ -33,7 +33,13 @@ from .arguments import (
     check_weights,
     draw_entropy,
 )
-from .decomposition_targets import check_loss, read_targets, read_truth, set_up_loss
+from .decomposition_targets import (
+    check_loss,
+    check_outputs,
+    read_targets,
+    read_truth,
+    set_up_loss,
+)
 from .limits import check_bytes, check_count
 from .rivals import check_can_play, holds_classes
 from .routing import route_params
@@ -96,7 +102,8 @@ def set_up_study(
     observed = target if call.X_test is None else None
     if call.y_test is not None:
         observed = check_target(y_test, "y_test")
-    truth = read_truth(call.truth, X_test, count_rows(X_test))
+        check_outputs(y_test, "y_test", call.y)
+    truth = read_truth(call.truth, X_test, count_rows(X_test), call.y)
 
     params = dict(call.params or {})
     if call.groups is not None:
@@ -236,6 +243,11 @@ def _cross_fitting(folds: Sequence[Fold]) -> list[Fold]:
         raise ValueError(
             "cv tests some rows more than once, but a point has one decomposition. Use "
             "splits whose test rows do not overlap, such as KFold(shuffle=True)."
+        )
+    if any(np.isin(fold.test, fold.train).any() for fold in folds):
+        raise ValueError(
+            "cv tests rows that it also trains on. To measure fits on their own training "
+            "rows, give those as X_test."
         )
     return list(folds)
 

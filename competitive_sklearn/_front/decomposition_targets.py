@@ -19,7 +19,16 @@ def check_loss(loss: Any) -> None:
         raise BadArgument("loss", wanted, loss)
 
 
-def read_truth(truth: Any, X_test: Any, n_rows: int) -> NDArray[Any] | None:
+def check_outputs(given: Any, name: str, y: Any) -> None:
+    """Refuse the outputs of `y` in another order, since they are matched by position."""
+    own, wanted = (list(getattr(each, "columns", ())) for each in (given, y))
+    if own != wanted and set(own) == set(wanted):
+        raise ValueError(
+            f"{name} must have the columns of y in the same order, {wanted}; got {own}."
+        )
+
+
+def read_truth(truth: Any, X_test: Any, n_rows: int, y: Any) -> NDArray[Any] | None:
     """Return the noiseless targets (n_rows, n_columns), if there are any."""
     if truth is None:
         return None
@@ -28,6 +37,7 @@ def read_truth(truth: Any, X_test: Any, n_rows: int) -> NDArray[Any] | None:
         raise ValueError(
             f"truth has shape {np.shape(given)}, but there are {n_rows} test points."
         )
+    check_outputs(given, "truth", y)
     return check_target(given, "truth")
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_scalar
 
-from .._seeds import configure, find_unseeded, seeded
+from .._seeds import configure, find_unseeded, generate_rows, seeded
 from ._checks import Floats, floats, targets
 from ._results import RiskSplit
 
@@ -27,7 +27,7 @@ def risk_split(
     n_resamples: int = 200,
     n_test: int = 20_000,
     n_population: int = 100_000,
-    random_state: int | np.random.Generator | None = 0,
+    random_state: int | np.random.Generator | np.random.RandomState | None = 0,
 ) -> RiskSplit:
     """Split a model's risk into estimation, approximation and irreducible error.
 
@@ -62,7 +62,7 @@ def risk_split(
     n_population : int, default=100_000
         The number of rows that the best model of the class is fitted on. Keep it far
         above `n_samples`: that fit's own error counts as approximation error.
-    random_state : int, Generator or None, default=0
+    random_state : int, Generator, RandomState or None, default=0
         Seeds the data, and every estimator whose own `random_state` is None.
 
     Returns
@@ -84,7 +84,7 @@ def risk_split(
     0.09 0.04
     """
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
-    check_scalar(n_resamples, "n_resamples", Integral, min_val=2)
+    check_scalar(n_resamples, "n_resamples", Integral, min_val=2, max_val=100_000)
     check_scalar(n_test, "n_test", Integral, min_val=2)
     check_scalar(n_population, "n_population", Integral, min_val=n_samples)
     for name, function in {"generate": generate, "truth": truth}.items():
@@ -95,13 +95,13 @@ def risk_split(
         raise ValueError(f"loss must be 'squared_error' or a callable; got {loss!r}.")
     if squared and is_classifier(estimator):
         raise ValueError("A classifier needs a callable loss, such as numpy.not_equal.")
+    if isinstance(random_state, np.random.RandomState):
+        random_state = int(random_state.randint(2**31 - 1))
     data, seeds = np.random.default_rng(random_state).spawn(2)
 
     def draw(n_rows: int) -> tuple[Any, Any]:
-        drawn = generate(n_rows, data)
-        if not isinstance(drawn, tuple | list) or len(drawn) != 2:
-            raise ValueError("generate must return the pair (X, y).")
-        return drawn[0], _rows(drawn[1], "y from generate", n_rows, squared)
+        X, y = generate_rows(generate, n_rows, data)
+        return X, _rows(y, "y from generate", n_rows, squared)
 
     X_test, y_test = draw(n_test)
     ideal = _rows(truth(X_test), "truth(X)", n_test, squared)
