@@ -123,6 +123,7 @@ def test_limits(monkeypatch):
         (([1, 2],), "^payoffs must be a non-empty matrix"),
         (([[]],), "^payoffs must be a non-empty matrix"),
         (([["a"]],), "^payoffs must be a matrix of numbers"),
+        ((ROCK_PAPER_SCISSORS * 1e308,), "^payoffs has differences that overflow"),
         (([[1, 2]],), "^payoffs must be square"),
         (([[1]], [[np.nan]]), "^opponent_payoffs must not contain NaN"),
         (([[1, 2]], [[1], [2]]), "^opponent_payoffs must have the shape"),

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from competitive_sklearn import interim
 from competitive_sklearn.interim import StrategyClass
@@ -138,3 +139,11 @@ PAIR = StrategyClass([0, 1], 1)
 def test_bad_input(call, name):
     with pytest.raises((TypeError, ValueError), match=f"^{name} must"):
         call()
+
+
+def test_ex_post_dominance_ends_where_a_certain_error_starts_to_pay():
+    # Just past a = 1, certainty earns R - 1, and no bias (R - 1)·P[|Z| < 1] + 2φ(1).
+    threshold = 1 + stats.norm.pdf(1) / stats.norm.sf(1)
+    frontier = StrategyClass.constant_error()
+    assert interim.ex_post_dominance(frontier, reward=threshold - 1e-6)
+    assert not interim.ex_post_dominance(frontier, reward=threshold + 1e-6)

@@ -24,6 +24,8 @@ def _matrix(values: ArrayLike, name: str) -> NDArray:
         )
     if not np.isfinite(matrix).all():
         raise ValueError(f"{name} must not contain NaN or infinity.")
+    if float(matrix.max()) - float(matrix.min()) == np.inf:
+        raise ValueError(f"{name} has differences that overflow. Scale it down.")
     return matrix
 
 

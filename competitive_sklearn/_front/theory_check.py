@@ -149,12 +149,16 @@ def check_theory(
     order, steps = _by_regularisation(curve)
     place = order.index(monopoly)
     totals = np.square(bias) + np.square(std)
+    rise = np.gradient(np.square(bias[order]), steps, axis=0)[place]
+    # A bias that stays as it is must not fall by rounding.
+    step = np.diff(steps)[max(place - 1, 0) : place + 1].min()
+    rounding = rules.tolerance * np.abs(bias).max(axis=0) / step
     points = pd.DataFrame(
         {
             "bias": bias[monopoly],
             "std": std[monopoly],
             "normality_p": _normality(fits[monopoly], std[monopoly]),
-            "bias2_slope": np.gradient(np.square(bias[order]), steps, axis=0)[place],
+            "bias2_slope": np.where(np.abs(rise) > rounding, rise, 0),
             "error_slope": np.gradient(totals[order], steps, axis=0)[place],
             **_payoff_slopes(bias[monopoly], std[monopoly], rules.reward),
         },

@@ -141,8 +141,8 @@ def ex_post_dominance(
     """Judge whether one strategy is a best response to every realised error.
 
     The errors tried are `opponent_errors`, (n_errors,). By default they are 500
-    even steps up to the largest ``|bias| + 6 * std``, and infinity. The other
-    arguments are those of :func:`dominance`.
+    even steps up to the largest ``|bias| + 6 * std``, one just above each certain
+    error, and infinity. The other arguments are those of :func:`dominance`.
 
     Examples
     --------
@@ -156,7 +156,9 @@ def ex_post_dominance(
     own, _ = _check(strategies, None, reward)
     if opponent_errors is None:
         largest = np.max(np.abs(own.bias) + 6 * own.std) or 1.0
-        opponent_errors = np.r_[np.linspace(0, largest, 501), np.inf]
+        # A certain error's payoff jumps where it starts to win.
+        jumps = np.nextafter(np.abs(own.bias[own.std == 0]), np.inf)
+        opponent_errors = np.r_[np.linspace(0, largest, 501), jumps, np.inf]
     errors = check_numbers(opponent_errors, "opponent_errors", infinite=True).ravel()
     if not errors.size:
         raise ValueError("opponent_errors must not be empty.")
