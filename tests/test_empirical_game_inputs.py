@@ -15,6 +15,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge, RidgeClassifier, RidgeCV
 from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
@@ -254,3 +255,20 @@ def test_the_matrix_display_skips_gaps_and_checks_shapes():
         PayoffMatrixDisplay([[1, 2]]).plot()
     with pytest.raises(ValueError, match="row_labels"):
         PayoffMatrixDisplay([[1]], row_labels="ab").plot()
+
+
+def test_curves_get_an_axis_that_suits_the_grid():
+    def draw(grid):
+        game = empirical_game(Ridge(), grid, X, Y, cv=2, n_resamples=2)
+        return PayoffCurveDisplay.from_game(game).ax_
+
+    assert draw({"alpha": [0.1, 1, 10, 100]}).get_xscale() == "log"
+    assert draw({"alpha": range(0, 300, 10)}).get_xscale() == "linear"
+    named = draw({"max_iter": [9, None]})
+    assert [tick.get_text() for tick in named.get_xticklabels()] == ["9", "None"]
+
+
+def test_neighbours_that_fit_the_smallest_fold_can_play():
+    cv = [(np.arange(20), np.arange(20, 30)), (np.arange(50), np.arange(50, 60))]
+    game = empirical_game(KNeighborsRegressor(), {"n_neighbors": [2, 18]}, X, Y, cv=cv)
+    assert np.isfinite(game.payoffs).all()

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .._front.arguments import is_number
 from .._front.decomposition import bias_variance_curve, bias_variance_decomposition
 from .._front.decomposition_results import BiasVarianceCurve, BiasVarianceResult
-from .._front.summary import show_value
+from .axis import place
 from .canvas import axes, literal
 
 if TYPE_CHECKING:
@@ -63,7 +61,7 @@ class BiasVarianceCurveDisplay:
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         curve, ax = self.curve, axes(ax)
-        x = _place(curve.param_range, ax)
+        x = place(curve.param_range, ax)
         order = np.argsort(x, kind="stable")
         table = curve.table.iloc[order]
         best = curve.results[curve.best_index]
@@ -85,28 +83,6 @@ class BiasVarianceCurveDisplay:
         ax.legend(fontsize="small")
         self.ax_, self.figure_ = ax, ax.figure
         return self
-
-
-def _place(values: Sequence[Any], ax: Axes) -> NDArray[Any]:
-    """Return the values' positions, and give the x axis the scale that suits them."""
-    if not all(map(is_number, values)):
-        labels = [literal(show_value(value)) for value in values]
-        long = sum(map(len, labels)) > 50
-        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if long else {}
-        ax.set_xticks(range(len(values)), labels, **slant)
-        return np.arange(len(values))
-    x = np.array(values, dtype=float)
-    positive = np.unique(x[x > 0])
-    if len(positive) > 2 and x.min() >= 0 and positive[-1] >= 20 * positive[0]:
-        steps, ratios = np.diff(positive), np.diff(np.log(positive))
-        if steps.max() / steps.min() > ratios.max() / ratios.min():
-            if x.min() > 0:
-                ax.set_xscale("log")
-            else:
-                ax.set_xscale("symlog", linthresh=positive[0])
-    elif not (x % 1).any():
-        ax.locator_params(axis="x", integer=True)
-    return x
 
 
 class BiasVariancePointsDisplay:

@@ -13,6 +13,7 @@ from .._equilibria import best_responses
 from .._front.arguments import BadArgument, is_number
 from .._front.game_result import EmpiricalGame
 from .._front.summary import show_value
+from .axis import place
 from .canvas import axes, literal
 from .payoff_matrix import name_candidates
 
@@ -26,7 +27,8 @@ class PayoffCurveDisplay:
     Parameters
     ----------
     x : array-like of shape (n_choices,)
-        The player's choices, such as biases or values of ``alpha``.
+        The player's choices, such as biases or values of ``alpha``. Numbers that grow
+        by factors get a logarithmic axis, and other values are named on it.
     curves : mapping of label to array-like of shape (n_choices,)
         Each curve's payoffs. Colours run from dark to light in this order.
     errors : mapping of label to array-like of shape (n_choices,), default=None
@@ -52,7 +54,7 @@ class PayoffCurveDisplay:
 
     def __init__(
         self,
-        x: ArrayLike,
+        x: Sequence[Any] | np.ndarray,
         curves: Mapping[Any, ArrayLike],
         *,
         errors: Mapping[Any, ArrayLike] | None = None,
@@ -125,11 +127,9 @@ class PayoffCurveDisplay:
         """Plot a result of `empirical_game`, with one curve for each of `against`.
 
         Those are indices of the opponent's candidates; up to six, evenly spread, by
-        default. The axis is the grid's parameter if that is one number, else the index.
+        default. The axis is the grid's parameter if it has one, else the candidates.
         """
         name, values = name_candidates(game.player.params)
-        if not all(map(is_number, values)):
-            name, values = "Candidate", list(range(len(values)))
         other_name, labels = name_candidates(game.opponent.params)
         if against is None:
             against = np.unique(np.linspace(0, len(labels) - 1, 6, dtype=int)).tolist()
@@ -138,14 +138,16 @@ class PayoffCurveDisplay:
         ):
             wanted = f"a sequence of indices below {len(labels)}"
             raise BadArgument("against", wanted, against)
-        order = np.argsort(values, kind="stable")
+        order = list(range(len(values)))
+        if all(map(is_number, values)):
+            order.sort(key=values.__getitem__)
         curves: dict[str, ArrayLike] = {}
         for index in map(int, against):
             label = show_value(labels[index])
             label = f"{label} ({index})" if label in curves else label
             curves[label] = game.payoffs[order, index]
         return cls(
-            np.take(values, order),
+            [values[i] for i in order],
             curves,
             xlabel=name,
             legend_title=f"Opponent's {other_name}",
@@ -153,11 +155,11 @@ class PayoffCurveDisplay:
 
     def plot(self, ax: Axes | None = None, *, mark_best: bool = True) -> Self:
         """Draw on `ax`, or on a new figure; `mark_best` dots each curve's maximum."""
-        x = np.asarray(self.x)
         curves, errors = self._arrays("curves"), self._arrays("errors")
         if not curves or not errors.keys() <= curves.keys():
             raise ValueError("curves must not be empty, nor lack a label of errors.")
         ax = axes(ax)
+        x = place(list(self.x), ax)
         from matplotlib import colormaps
 
         colours = colormaps["viridis"](np.linspace(0, 0.85, len(curves)))
@@ -191,10 +193,10 @@ class PayoffCurveDisplay:
         pairs = () if given is None else given.items()
         arrays = {label: np.asarray(y, dtype=float) for label, y in pairs}
         for label, y in arrays.items():
-            if y.ndim != 1 or y.shape != np.shape(self.x):
+            if y.shape != (len(self.x),):
                 raise ValueError(
                     f"{name}[{label!r}] must have one value for each x, in one "
-                    f"dimension; got shape {y.shape} beside {np.shape(self.x)}."
+                    f"dimension; got shape {y.shape} beside {len(self.x)} choices."
                 )
         return arrays
 

@@ -105,8 +105,10 @@ def set_up(
     check_kernel(X, everyone)
     rules, labels = _set_rules(request, plans, target, weights)
 
-    n_train = max(len(fold.train) for fold in folds)
-    scheme = choose_scheme(request.resampling, everyone, n_train, GAME_SCHEME)
+    n_rows = [len(fold.train) for fold in folds]
+    scheme = choose_scheme(
+        request.resampling, everyone, max(n_rows), GAME_SCHEME, min(n_rows)
+    )
     samplers, n_resamples = _choose_samples(request, scheme, size, len(plans) == 1)
     folds = prepare_for_sampling(folds, X, labels, groups, everyone)
     customers = Customers(rules.loss.response.encode_target(target), weights)
