@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.dummy import DummyRegressor
+from sklearn.neighbors import KNeighborsRegressor
 
 from competitive_sklearn import CompetitiveGridSearchCV
 from competitive_sklearn._rules.samples import SCHEMES, Fold, Sampler, fewest_distinct
@@ -61,6 +62,19 @@ def test_fewest_distinct_is_far_in_the_tail_of_the_exact_law(n_rows):
         chances += np.roll(new, 1) - new
     bound = fewest_distinct(n_rows)
     assert chances[sizes < bound].sum() < 1e-5 < chances[sizes < bound + 3].sum()
+
+
+@pytest.mark.parametrize(
+    ("most", "scheme"),
+    [(38, "distinct_bootstrap"), (50, "bootstrap"), (80, "bootstrap")],
+)
+def test_the_default_samples_have_enough_rows_for_every_candidate(most, scheme):
+    rng = np.random.default_rng(0)
+    search = CompetitiveGridSearchCV(
+        KNeighborsRegressor(), {"n_neighbors": [20, most]}, error_score="raise"
+    ).fit(rng.normal(size=(100, 3)), rng.normal(size=100))
+    assert search.resampling_ == scheme
+    assert np.isfinite(search.cv_results_["mean_test_payoff"]).all()
 
 
 @every_scheme

@@ -16,6 +16,8 @@ from .ridge import is_one_penalty
 
 #: With more features, condensing the rows costs more than it is likely to save.
 MAX_CONDENSED = 500
+#: How far a warm start may move predictions, as a share of the target's spread.
+MAX_DRIFT = 0.003
 
 
 class ElasticNetPath(CoefficientPath):
@@ -40,6 +42,10 @@ class ElasticNetPath(CoefficientPath):
         shares = weights / n_rows * estimator.fit_intercept
         X_mean, y_mean = X.T @ shares, shares @ y
         features, targets, options = _prepare(X, X_mean, y - y_mean, weights)
+        if sparse.issparse(features):
+            self.squares = X.multiply(X).T @ weights - n_rows * X_mean**2
+        else:
+            self.squares = np.einsum("ij,ij->j", features, features)
         # The solver multiplies alpha by the number of rows that it is given.
         alphas = penalties * (n_rows / len(targets))
         slopes = np.empty((len(alphas), y.shape[1], X.shape[1]))
@@ -55,22 +61,26 @@ class ElasticNetPath(CoefficientPath):
     def _sweep(self, estimator: Any, alphas: Floats, problem: Params) -> Floats:
         """Return the slopes (n_alphas, n_features) for one output.
 
-        A fit that runs out of iterations depends on its start, so the smallest alphas,
-        which are the hardest, start cold until one converges.
+        A fit depends on its start if it runs out of iterations, or if the data leave
+        its slopes open, as with more features than rows. The smallest alphas are the
+        most prone to both, so they start cold until one matches its warm start.
         """
+        y = problem["y"]
         slopes = np.empty((len(alphas), problem["X"].shape[1]))
-        order = np.argsort(alphas)
-        for done, position in enumerate(order, 1):
-            slopes[[position]], converged = _descend(
-                estimator, alphas[[position]], problem
-            )
+        may_warm = not self.exact and estimator.tol <= LOOSEST_TOL
+        left, warm = np.argsort(alphas)[::-1], None
+        while len(left):
+            (cold,), converged = _descend(estimator, alphas[left[-1:]], problem)
             self.converged &= converged
-            if converged and not self.exact and estimator.tol <= LOOSEST_TOL:
-                rest = order[done:][::-1]
-                if len(rest):
-                    slopes[rest], converged = _descend(estimator, alphas[rest], problem)
-                    self.converged &= converged
-                break
+            if may_warm and converged and warm is None and len(left) > 1:
+                warm, may_warm = _descend(estimator, alphas[left], problem)
+            slopes[left[-1]], left = cold, left[:-1]
+            if may_warm and converged and warm is not None:
+                # Summed by column, a change counts even if it cancels on these rows.
+                drift = (warm[len(left)] - cold) ** 2 @ self.squares
+                if drift <= MAX_DRIFT**2 * (y @ y):
+                    slopes[left] = warm[: len(left)]
+                    break
         return slopes
 
 

@@ -37,6 +37,14 @@ class Group:
     def linear(self) -> bool:
         return isinstance(self.path, LinearPath)
 
+    @property
+    def works_in_place(self) -> bool:
+        """Whether some part of the estimator is told that it may overwrite its input."""
+        return any(
+            name.rpartition("__")[2] in ("copy", "copy_X") and value is False
+            for name, value in self.estimator.get_params().items()
+        )
+
     def take(self, positions: Sequence[int] | Indices) -> "Group":
         return replace(
             self,

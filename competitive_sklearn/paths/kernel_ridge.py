@@ -59,10 +59,11 @@ class KernelRidgePath(Path):
                 condition_limit(self.exact, single),
             )
             self.duals = duals[:, 0] * roots
+        self.alone = {}
         for position in np.flatnonzero(np.isnan(self.duals).any(axis=(1, 2))):
             alone = KernelRidge(alphas[position], kernel="precomputed")
             alone.fit(kernel, y, sample_weight=weights)
-            self.duals[position] = alone.dual_coef_.T
+            self.alone[position] = alone.dual_coef_
 
     def _kernel(self, X: Any, Y: Any = None) -> Floats:
         model = self.model
@@ -76,5 +77,10 @@ class KernelRidgePath(Path):
 
     def predict(self, X: Any) -> Floats:
         X = validate_data(self.model, X, accept_sparse=("csr", "csc"), reset=False)
-        values = apply_coefficients(self.duals, self._kernel(X, self.X))
-        return values.reshape(len(self.duals), -1, *self.output_shape)
+        kernel = self._kernel(X, self.X)
+        values = apply_coefficients(self.duals, kernel)
+        values = values.reshape(len(self.duals), -1, *self.output_shape)
+        # Huge duals cancel, so they must be added up in the estimator's own order.
+        for position, duals in self.alone.items():
+            values[position] = np.dot(kernel, duals)
+        return values

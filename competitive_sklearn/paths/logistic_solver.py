@@ -19,6 +19,8 @@ from .convergence import LOOSEST_TOL
 MAX_NEWTON = 100
 #: A solution is settled if solving on would move its log-odds by less than this.
 SETTLED = 0.1
+#: A warm start is kept only if `tol` leaves at most this share of the labels open.
+UNDECIDED = 0.01
 #: How many cold fits go by between two tests of that.
 PATIENCE = 3
 #: A warm start blends this many earlier points.
@@ -91,9 +93,17 @@ class Sweep:
         if not self._is_solved(C):
             start = min(self.tried, key=lambda each: self._steepness(C, *each))[0]
             self._try(self._solve(self.finisher, C, start))
-        if not self._is_solved(C):
+        if not self._is_solved(C) or self._is_undecided(self.tried[-1][0]):
             self._try(self._solve(self.model, C))
         return self.tried[-1][0]
+
+    def _is_undecided(self, solution: Floats) -> bool:
+        """Tell whether `tol` leaves many labels open, as a strong penalty can."""
+        scores = log_odds(self.X, solution)
+        if scores.ndim == 2:
+            scores = np.diff(np.sort(scores)[:, -2:])
+        slack = 5 * self.model.tol * (len(solution) + 1)
+        return bool(np.mean(np.abs(scores) < slack) > UNDECIDED)
 
     def _is_solved(self, C: float) -> bool:
         return self._steepness(C, *self.tried[-1]) <= self.model.tol

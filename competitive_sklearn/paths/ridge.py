@@ -83,7 +83,9 @@ class RidgePath(CoefficientPath):
             if self.exact or estimator.solver != "auto":
                 raise StepAside("only the estimator can repeat its solver's rounding")
             with np.errstate(all="ignore"):
-                return solve_sparse(estimator, penalties, X, targets, weights)
+                return solve_sparse(
+                    estimator, penalties, X, targets, weights, self.single
+                )
         _require_saving(len(penalties), min(X.shape))
         problem = RidgeProblem(
             X,

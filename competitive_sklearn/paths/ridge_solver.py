@@ -185,7 +185,7 @@ class RidgeProblem:
     ) -> Floats:
         p = self.X.shape[1]
         at_centre = (slopes * centre[:, None, :p]).sum(axis=-1)
-        intercepts = y_origin + (centre[:, p:] - at_centre)
+        intercepts = (y_origin + centre[:, p:]) - at_centre
         return np.concatenate([slopes, intercepts[..., None]], axis=-1)
 
 

@@ -1,7 +1,8 @@
 """Ridge on sparse data: one run of conjugate gradients serves every alpha.
 
-`Ridge` stops its own conjugate gradients at `tol`, which on badly scaled columns is far
-from the exact solution. So each alpha stops here at the step where it would stop there.
+`Ridge` stops its own conjugate gradients at `tol`. On badly scaled columns that is far
+from the exact solution, at a point that rounding decides. So an alpha is trusted only if
+its solution barely moves between a looser stopping rule and a much stricter one.
 """
 
 from collections.abc import Callable
@@ -10,18 +11,42 @@ from typing import Any
 import numpy as np
 
 from .._rules.responses import Floats
-from .linear import with_intercepts
+from .base import StepAside
+from .convergence import LOOSEST_TOL
+from .linear import MAX_COEFFICIENTS, with_intercepts
+
+#: The multiples of `tol` to stop at: as `Ridge` does, a little sooner, and far later.
+STOPS = np.array([1, 2, 0.01])
+#: How far apart their predictions may be, in `tol` times the target's spread.
+MAX_DRIFT = 30
 
 
 def solve_sparse(
-    estimator: Any, alphas: Floats, X: Any, y: Floats, weights: Floats | None
+    estimator: Any,
+    alphas: Floats,
+    X: Any,
+    y: Floats,
+    weights: Floats | None,
+    single: bool,
 ) -> Floats:
-    """Return (n_alphas, n_outputs, n_features + 1), NaN for an alpha that never stops."""
+    """Return (n_alphas, n_outputs, n_features + 1), NaN for an alpha not trusted.
+
+    `single` tells whether the estimator itself would work in float32.
+    """
     n_rows, n_features = X.shape
+    if estimator.tol > LOOSEST_TOL:
+        raise StepAside("so loose a tolerance leaves the solution open")
+    if len(STOPS) * len(alphas) * n_features > MAX_COEFFICIENTS:
+        raise StepAside("too many coefficients to hold at once")
     weights = np.ones(n_rows) if weights is None else weights
     shares = weights / weights.sum() * estimator.fit_intercept
     transposed, roots = X.T, np.sqrt(weights)
     X_mean, y_mean = transposed @ shares, shares @ y
+    offsets = weights.sum() * X_mean**2
+    squares = np.maximum(X.multiply(X).T @ weights - offsets, 0)
+    rounding = np.finfo(np.float32 if single else np.float64).eps * offsets.sum()
+    if not rounding < estimator.tol * (squares.mean() + alphas.min()):
+        raise StepAside("the estimator's centring loses more than its tolerance")
 
     def forward(slopes: Floats) -> Floats:
         return roots * (X @ slopes - X_mean @ slopes)
@@ -29,25 +54,28 @@ def solve_sparse(
     def backward(residuals: Floats) -> Floats:
         return transposed @ (roots * residuals) - X_mean * (roots @ residuals)
 
+    shifts = np.tile(alphas, len(STOPS))
+    tols = np.repeat(STOPS * estimator.tol, len(alphas))
     slopes = np.empty((len(alphas), y.shape[1], n_features))
     for output, target in enumerate((y - y_mean).T * roots):
         if n_features > n_rows:
             duals = shifted_cg(
-                lambda v: forward(backward(v)),
-                target,
-                alphas,
-                estimator.tol,
-                10 * n_rows,
+                lambda v: forward(backward(v)), target, shifts, tols, 10 * n_rows
             )
-            slopes[:, output] = [backward(dual) for dual in duals]
+            found = np.array([backward(dual) for dual in duals])
         else:
-            slopes[:, output] = shifted_cg(
+            found = shifted_cg(
                 lambda v: backward(forward(v)),
                 backward(target),
-                alphas,
-                estimator.tol,
+                shifts,
+                tols,
                 estimator.max_iter or 10 * n_features,
             )
+        stops = found.reshape(len(STOPS), len(alphas), n_features)
+        # Summed by column, a change counts even if it cancels on the training rows.
+        drift = ((stops[:-1] - stops[-1]) ** 2 @ squares).max(axis=0)
+        pinned = drift <= (MAX_DRIFT * estimator.tol) ** 2 * (target @ target)
+        slopes[:, output] = np.where(pinned[:, None], stops[0], np.nan)
     return with_intercepts(slopes, X_mean, y_mean)
 
 
@@ -55,7 +83,7 @@ def shifted_cg(
     multiply: Callable[[Floats], Floats],
     target: Floats,
     shifts: Floats,
-    tol: float,
+    tols: Floats,
     max_steps: int,
 ) -> Floats:
     """Solve ``multiply(x) + shift·x = target`` for each shift: (n_shifts, size).
@@ -66,14 +94,14 @@ def shifted_cg(
     solutions = np.zeros((len(shifts), len(target)))
     if not target.any():
         return solutions
-    least, limit = shifts.min(), tol * np.linalg.norm(target)
+    least, limits = shifts.min(), tols * np.linalg.norm(target)
     residual = direction = target
     square, last_step, last_turn = target @ target, 1.0, 0.0
     going = np.arange(len(shifts))
     directions = np.tile(target, (len(shifts), 1))
     ratio = last_ratio = np.ones(len(shifts))
     for _ in range(max_steps):
-        keep = ~(np.abs(ratio) * np.sqrt(square) < limit)
+        keep = ~(np.abs(ratio) * np.sqrt(square) < limits[going])
         if not keep.all():
             going, directions = going[keep], directions[keep]
             ratio, last_ratio = ratio[keep], last_ratio[keep]
