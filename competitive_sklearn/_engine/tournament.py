@@ -102,11 +102,6 @@ class Tournament(Roster):
         results: Results,
     ) -> None:
         super().settle(fold, customers, opponents, results)
-        self._play_all(fold, customers, opponents)
-
-    def _play_all(
-        self, fold: Fold, customers: Customers, opponents: list[Opposition]
-    ) -> None:
         own, other = self.indices(fold), (self.rival or self).indices(fold)
         sums = np.zeros((len(MEASURES), len(own), len(other)))
         rival_sums = np.zeros((len(MEASURES), len(other), len(own)))
