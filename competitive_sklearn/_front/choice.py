@@ -79,7 +79,8 @@ def play(
         fit["loss_error"] for own in records for fit in own if "loss_error" in fit
     ]
     playing = ~np.isnan(losses).any(axis=1)
-    _require_some(playing, reasons)
+    unfitted = [fit["fit_error"] for own in records for fit in own if fit["fit_error"]]
+    _require_some(playing, reasons + unfitted)
     scores = results[f"mean_test_{metric}"]
     ranks = results[f"rank_test_{metric}"]
     monopoly = int(np.where(playing, ranks, ranks.max() + 1).argmin())

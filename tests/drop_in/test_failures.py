@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+from competitive_sklearn import CompetitiveGridSearchCV
 
 from .comparing import small
-from .players import Regressor, numbered_rows
+from .players import Regressor, linear_rows, numbered_rows
 
 
 class Fragile(Regressor):
@@ -85,3 +89,16 @@ def test_loss_that_is_not_a_number_is_named_as_the_cause(model):
     search = small(model, {}, loss=lambda truth, guess: truth * np.nan, reward=1)
     with pytest.raises(ValueError, match="mean loss on the test rows is nan"):
         search.fit(*numbered_rows())
+
+
+def test_candidates_that_each_fail_on_one_fold_name_the_cause():
+    X, y = linear_rows()
+    folds = [(np.arange(1), np.arange(3, 9)), (np.arange(9, len(y)), np.arange(9))]
+    search = CompetitiveGridSearchCV(
+        make_pipeline(PCA(), Ridge()), {"pca__n_components": [2, 3]}, cv=folds
+    )
+    with (
+        pytest.warns((FitFailedWarning, UserWarning)),
+        pytest.raises(ValueError, match=r"(?s)All the candidates.*n_components=2"),
+    ):
+        search.fit(X, y)

@@ -107,12 +107,15 @@ def test_crossed_grids_behind_steps_that_work_in_place(last, grid, name):
     assert_array_equal(X, regression()[0])
 
 
-def test_a_step_that_works_in_place_does_not_spoil_the_train_scores():
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"return_train_score": False, "scoring": ["r2", "neg_mean_absolute_error"]}],
+)
+def test_a_step_that_works_in_place_gets_the_scores_of_grid_search(options):
     model = make_pipeline(MinMaxScaler(), Ridge())
     grid = {"minmaxscaler__copy": [True, False]} | GRID
-    search = CompetitiveGridSearchCV(model, grid, opponents=[], return_train_score=True)
-    scores = search.fit(*regression()).cv_results_["mean_train_score"]
-    assert_allclose(scores[:3], scores[3:], rtol=1e-12)
+    names = check_scores(model, grid, *regression(), **options)
+    assert names == {"pipeline+ridge", "generic"}
 
 
 def test_a_last_step_with_no_path_gets_its_own_copy_of_the_data():

@@ -190,13 +190,15 @@ def test_sparse_ridge_on_resamples(n_features, intercept):
     assert check_scores(model, GRID, X, y) == {"generic"}
 
 
-def test_sparse_ridge_stops_early_where_the_estimator_does():
+def test_sparse_ridge_steps_aside_where_the_estimator_stops_early():
     X, y = regression()
     X *= [1e5, 1, 1, 1, 1]
     found, expected, names = resampled(Ridge(), GRID, sparse.csr_matrix(X), y)
     solved = resampled(Ridge(), GRID, X, y)[1]
-    assert names == {"ridge"}
-    assert np.abs(found - expected).max() < 1e-6 < 0.1 < np.abs(solved - expected).max()
+    assert names == {"generic"}
+    assert (
+        np.abs(found - expected).max() < 1e-12 < 0.1 < np.abs(solved - expected).max()
+    )
 
 
 @pytest.mark.parametrize("model", [Ridge(), KernelRidge()])
