@@ -45,45 +45,64 @@ class _Rungs:
     """Heights (n_fits, n_rows), ready to count those above each of many errors.
 
     NumPy compares fastest along one long axis, so the errors' resamples lie end to end.
+    If `mirrored`, no count includes the height from the error's own resample.
     """
 
-    def __init__(self, heights: Floats, n_resamples: int):
-        self.heights, self.n_resamples = heights, n_resamples
+    def __init__(self, heights: Floats, resamples: Indices, mirrored: bool):
+        self.heights, self.resamples = heights, resamples
+        self.own = heights[resamples].ravel() if mirrored else None
         self.depth = 1 << len(heights).bit_length()
 
     @cached_property
-    def tops(self) -> Indices:
-        """Where each column of errors finds its row in `descending`."""
-        return np.tile(np.arange(self.heights.shape[1]) * self.depth, self.n_resamples)
+    def _tops(self) -> Indices:
+        """Where each column of errors finds its row in `_descending`."""
+        starts = np.arange(self.heights.shape[1]) * self.depth
+        return np.tile(starts, len(self.resamples))
 
     @cached_property
-    def descending(self) -> Floats:
+    def _descending(self) -> Floats:
         """Each row's heights, sorted, then -inf up to a power of two."""
         rungs = np.full((self.heights.shape[1], self.depth), -np.inf)
         rungs[:, : len(self.heights)] = np.sort(self.heights.T)[:, ::-1]
         return rungs.ravel()
 
-    @cached_property
-    def _tiled(self) -> Floats:
-        return np.tile(self.heights, self.n_resamples)[:, None]
+    def _tile(self, heights: NDArray[np.floating]) -> NDArray[np.floating]:
+        tiled = np.repeat(heights[:, None], len(self.resamples), axis=1)
+        if self.own is not None:
+            tiled[self.resamples, np.arange(len(self.resamples))] = -np.inf
+        return tiled.reshape(len(heights), 1, -1)
 
     @cached_property
-    def _rough(self) -> NDArray[np.float32]:
-        return np.tile(_single(self.heights), self.n_resamples)[:, None]
+    def _exact(self) -> NDArray[np.floating]:
+        return self._tile(self.heights)
+
+    @cached_property
+    def _rough(self) -> NDArray[np.floating]:
+        return self._tile(_single(self.heights))
 
     def count(self, errors: Floats, rough: bool = False) -> NDArray[np.integer]:
         """Count the heights above each error; if `rough`, perhaps not the nearest."""
         if len(self.heights) >= BISECT_FROM:
-            return self.count_at(errors, self.tops)
-        above = self._rough > _single(errors) if rough else self._tiled > errors
+            return self.bisect(errors)
+        above = self._rough > _single(errors) if rough else self._exact > errors
         return np.add.reduce(above.view(np.uint8), axis=0, dtype=np.uint8)
 
-    def count_at(self, errors: Floats, tops: Indices) -> Indices:
+    def bisect(self, errors: Floats, columns: Indices | slice = slice(None)) -> Indices:
+        """Count exactly, for errors that come from these columns."""
+        tops = self._tops[columns]
         position = np.broadcast_to(tops, errors.shape).copy()
         step = self.depth
         while step := step // 2:
-            position += step * (self.descending[step - 1 :].take(position) > errors)
+            position += step * (self._descending[step - 1 :].take(position) > errors)
+        if self.own is not None:
+            position -= self.own[columns] > errors
         return position - tops
+
+    def exceed(self, counts: NDArray[np.integer], errors: Floats) -> NDArray[np.bool_]:
+        """Tell where more heights than `counts` lie above the error."""
+        if self.own is not None:
+            counts = counts + (self.own > errors).view(np.uint8)
+        return self._descending.take(self._tops + counts, mode="clip") > errors
 
 
 class _Ladder:
@@ -91,9 +110,10 @@ class _Ladder:
 
     def __init__(self, opponent: Opposition, resamples: Indices, tolerance: float):
         # An error beats a fit below its floor, and at least ties below its ceiling.
-        bounds = opponent.errors - tolerance, opponent.errors + tolerance
-        self.floors, self.ceilings = (_Rungs(each, len(resamples)) for each in bounds)
-        self.own = [each[resamples].ravel() for each in bounds if opponent.mirrored]
+        self.floors, self.ceilings = (
+            _Rungs(opponent.errors + shift, resamples, opponent.mirrored)
+            for shift in (-tolerance, tolerance)
+        )
         self.n_fits = len(opponent.errors) - opponent.mirrored
         self.many_ties = False
 
@@ -102,22 +122,17 @@ class _Ladder:
         floors, ceilings = self.floors, self.ceilings
         if not self.many_ties:
             beaten = floors.count(errors, rough=True)
-            # An undercount, like a tie, shows at the next ceiling down.
-            following = ceilings.descending.take(ceilings.tops + beaten, mode="clip")
-            unsure = np.flatnonzero(following > errors)
+            # An undercount, like a tie, leaves a further ceiling above the error.
+            unsure = np.flatnonzero(ceilings.exceed(beaten, errors))
             self.many_ties = len(unsure) > errors.size // 8
         if self.many_ties:
             beaten, reached = floors.count(errors), ceilings.count(errors)
         else:
             reached = beaten.copy() if len(unsure) else beaten
             if len(unsure):
-                close = errors.take(unsure), ceilings.tops[unsure % errors.shape[1]]
-                beaten.put(unsure, floors.count_at(*close))
-                reached.put(unsure, ceilings.count_at(*close))
-        if self.own:
-            if reached is not beaten:
-                reached -= (self.own[1] > errors).view(np.uint8)
-            beaten -= (self.own[0] > errors).view(np.uint8)
+                close = errors.take(unsure), unsure % errors.shape[1]
+                beaten.put(unsure, floors.bisect(*close))
+                reached.put(unsure, ceilings.bisect(*close))
         tied = reached - beaten
         return beaten / self.n_fits, tied / self.n_fits if tied.any() else None
 
