@@ -15,7 +15,7 @@ from ..paths.predictions import Predictions
 #: One candidate's part of a block has at least this many numbers, if there are so many.
 ROW_SPAN = 2**13
 #: A block has about this many numbers.
-BLOCK = 2**16
+BLOCK = 2**17
 
 #: What is averaged over the test rows for each fit. "cost" is the money lost on wins
 #: whose loss exceeds the reward; the payoff includes it.

@@ -18,7 +18,7 @@ def tally(loss: Loss, predictions: Floats, truth: Floats) -> Floats:
     a squared loss, and votes (..., n_rows, width, n_classes) for the zero-one loss.
     """
     if loss.squared:
-        return (predictions - truth).sum(axis=-3)
+        return predictions.sum(axis=-3) - predictions.shape[-3] * truth
     n_classes = max(len(classes) for classes in loss.response.classes)
     shape = (*predictions.shape[:-3], *truth.shape)
     cells = np.arange(np.prod(shape)).reshape(shape)[..., None, :, :] * n_classes

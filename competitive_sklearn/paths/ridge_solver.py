@@ -86,7 +86,8 @@ class RidgeProblem:
             for total, sample, weight in zip(moments, samples, weights, strict=True):
                 part = slice(*sample.rows.searchsorted((start, start + step)))
                 taken = block.take(sample.rows[part] - start, axis=0)
-                taken *= np.sqrt(weight[part])[:, None]
+                if (weight[part] != 1).any():
+                    taken *= np.sqrt(weight[part])[:, None]
                 total += taken.T @ taken
         return moments
 
