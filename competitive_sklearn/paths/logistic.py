@@ -1,6 +1,9 @@
 """`LogisticRegression`: on resamples, each C starts from its neighbours' solutions."""
 
+import threading
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.extmath import softmax
 from sklearn.utils.validation import validate_data
+from threadpoolctl import ThreadpoolController
 
 from .._rules.responses import Floats
 from .base import Params, Path, StepAside
@@ -24,6 +28,17 @@ _FORMAT: Params = {
     "dtype": [np.float64, np.float32],
     "order": "C",
 }
+#: On a matrix of fewer numbers, NumPy's and SciPy's BLAS threads only hinder each other.
+THREADED_SIZE = 2**21
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def _one_blas_thread(wanted: bool) -> AbstractContextManager[Any]:
+    # The limit is global, so threads that took turns at it could leave it in place.
+    if wanted and threading.current_thread() is threading.main_thread():
+        return _thread_pools().limit(limits=1, user_api="blas")
+    return nullcontext()
 
 
 class LogisticPath(Path):
@@ -74,7 +89,8 @@ class LogisticPath(Path):
             [each["C"] for each in candidates], return_inverse=True
         )
         unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
-        with quiet(not self.exact), unchecked:
+        serial = not self.exact and X.size < THREADED_SIZE
+        with quiet(not self.exact), unchecked, _one_blas_thread(serial):
             solutions = sweep.run(Cs[::-1].astype(float), self.exact)
         if not (sweep.converged or self.exact):
             warn_unconverged(estimator)
