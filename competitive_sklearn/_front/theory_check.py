@@ -204,9 +204,15 @@ def _predict(bias: Floats, std: Floats, rules: Rules) -> Floats:
     """Return the interim payoffs (n_values, n_values, n_points)."""
     own, rival = np.abs(bias)[:, None], np.abs(bias)[None]
     rival = np.where(np.abs(own - rival) <= rules.tolerance, own, rival)
-    return interim.expected_payoff(
-        own, std[:, None], [(rival, std)], reward=rules.reward
+    own, own_std, rival, rival_std = np.broadcast_arrays(own, std[:, None], rival, std)
+    # Tails are slow to integrate, and further behind the chance to win is under 1e-11.
+    close = own - rival <= 7 * np.hypot(own_std, rival_std)
+    opponents = [(rival[close], rival_std[close])]
+    payoffs = np.zeros(own.shape)
+    payoffs[close] = interim.expected_payoff(
+        own[close], own_std[close], opponents, reward=rules.reward
     )
+    return payoffs
 
 
 def _by_regularisation(curve: BiasVarianceCurve) -> tuple[list[int], Floats]:
