@@ -1,4 +1,8 @@
-"""`Lasso` and `ElasticNet`: coordinate descent on data that are prepared once."""
+"""`Lasso` and `ElasticNet`: coordinate descent on data that are prepared once.
+
+Every alpha starts cold. A warm start may already pass the stopping rule, which goes by the
+target's spread, and on data with little noise it is then a far worse model.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -10,14 +14,12 @@ from sklearn.linear_model import ElasticNet, Lasso, enet_path
 
 from .._rules.responses import Floats
 from .base import Params
-from .convergence import LOOSEST_TOL, quiet, warn_unconverged
+from .convergence import quiet, warn_unconverged
 from .linear import CoefficientPath, read_targets, with_intercepts
 from .ridge import is_one_penalty
 
 #: With more features, condensing the rows costs more than it is likely to save.
 MAX_CONDENSED = 500
-#: How far a warm start may move predictions, as a share of the target's spread.
-MAX_DRIFT = 0.003
 
 
 class ElasticNetPath(CoefficientPath):
@@ -42,53 +44,26 @@ class ElasticNetPath(CoefficientPath):
         shares = weights / n_rows * estimator.fit_intercept
         X_mean, y_mean = X.T @ shares, shares @ y
         features, targets, options = _prepare(X, X_mean, y - y_mean, weights)
-        if sparse.issparse(features):
-            self.squares = X.multiply(X).T @ weights - n_rows * X_mean**2
-        else:
-            self.squares = np.einsum("ij,ij->j", features, features)
         # The solver multiplies alpha by the number of rows that it is given.
         alphas = penalties * (n_rows / len(targets))
         slopes = np.empty((len(alphas), y.shape[1], X.shape[1]))
-        self.converged = True
+        converged = True
         with quiet(not self.exact), config_context(skip_parameter_validation=True):
             for output, target in enumerate(np.ascontiguousarray(targets.T)):
                 problem = {"X": features, "y": target, **options}
-                slopes[:, output] = self._sweep(estimator, alphas, problem)
-        if not (self.converged or self.exact):
+                for own, alpha in zip(slopes, alphas, strict=True):
+                    own[output], finished = _descend(estimator, alpha, problem)
+                    converged &= finished
+        if not (converged or self.exact):
             warn_unconverged(estimator)
         return with_intercepts(slopes, X_mean - self.origin, y_mean)
 
-    def _sweep(self, estimator: Any, alphas: Floats, problem: Params) -> Floats:
-        """Return the slopes (n_alphas, n_features) for one output.
 
-        A fit depends on its start if it runs out of iterations, or if the data leave
-        its slopes open, as with more features than rows. The smallest alphas are the
-        most prone to both, so they start cold until one matches its warm start.
-        """
-        y = problem["y"]
-        slopes = np.empty((len(alphas), problem["X"].shape[1]))
-        may_warm = not self.exact and estimator.tol <= LOOSEST_TOL
-        left, warm = np.argsort(alphas)[::-1], None
-        while len(left):
-            (cold,), converged = _descend(estimator, alphas[left[-1:]], problem)
-            self.converged &= converged
-            if may_warm and converged and warm is None and len(left) > 1:
-                warm, may_warm = _descend(estimator, alphas[left], problem)
-            slopes[left[-1]], left = cold, left[:-1]
-            if may_warm and converged and warm is not None:
-                # Summed by column, a change counts even if it cancels on these rows.
-                drift = (warm[len(left)] - cold) ** 2 @ self.squares
-                if drift <= MAX_DRIFT**2 * (y @ y):
-                    slopes[left] = warm[: len(left)]
-                    break
-        return slopes
-
-
-def _descend(estimator: Any, alphas: Floats, problem: Params) -> tuple[Floats, bool]:
-    """Solve for decreasing alphas, each from the last. Tell whether all converged."""
+def _descend(estimator: Any, alpha: float, problem: Params) -> tuple[Floats, bool]:
+    """Return the slopes, and whether they converged."""
     _, slopes, _, n_iterations = enet_path(
         **problem,
-        alphas=alphas,
+        alphas=np.array([alpha]),
         l1_ratio=estimator.l1_ratio,
         positive=estimator.positive,
         tol=estimator.tol,
@@ -97,7 +72,7 @@ def _descend(estimator: Any, alphas: Floats, problem: Params) -> tuple[Floats, b
         check_input=False,
         return_n_iter=True,
     )
-    return slopes.T, max(n_iterations) < estimator.max_iter
+    return slopes[:, 0], n_iterations[0] < estimator.max_iter
 
 
 def _prepare(

@@ -19,6 +19,8 @@ from .linear import MAX_COEFFICIENTS, with_intercepts
 STOPS = np.array([1, 2, 0.01])
 #: How far apart their predictions may be, in `tol` times the target's spread.
 MAX_DRIFT = 30
+#: With more rows than columns, also as a share of the training error, which may be tiny.
+MAX_SHARE = 0.01
 
 
 def solve_sparse(
@@ -75,6 +77,9 @@ def solve_sparse(
         # Summed by column, a change counts even if it cancels on the training rows.
         drift = ((stops[:-1] - stops[-1]) ** 2 @ squares).max(axis=0)
         pinned = drift <= (MAX_DRIFT * estimator.tol) ** 2 * (target @ target)
+        if n_features <= n_rows:
+            errors = np.array([np.linalg.norm(forward(s) - target) for s in stops[0]])
+            pinned &= drift <= (MAX_SHARE * errors) ** 2
         slopes[:, output] = np.where(pinned[:, None], stops[0], np.nan)
     return with_intercepts(slopes, X_mean, y_mean)
 

@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, make_regression
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, MultiTaskLasso
 from sklearn.model_selection import GridSearchCV
@@ -139,3 +139,10 @@ def test_a_resample_warns_once_for_all_candidates(model, grid, data):
     ordinary = count(GridSearchCV(model, grid, cv=2))
     game = count(CompetitiveGridSearchCV(model, grid, cv=2, n_resamples=3))
     assert 19 == ordinary < game <= ordinary + 2 * 3
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_the_lasso_stops_where_the_estimator_does_on_data_with_little_noise(noise):
+    X, y = make_regression(200, 20, noise=noise, random_state=0)
+    grid = {"alpha": np.logspace(-4, 0, 9)}
+    assert check_resample(Lasso(), grid, X, y, tol=1e-7) == {"elastic_net"}

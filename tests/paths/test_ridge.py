@@ -249,3 +249,15 @@ def test_kernel_ridge_with_sparse_rows_no_penalty_or_its_own_kernel():
         kernel=lambda a, b, power: (a @ b) ** power, kernel_params={"power": 2}
     )
     assert check_both(own, GRID, X, y) == {"kernel_ridge"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sparse_ridge_without_noise_is_close_beside_its_tiny_error(seed):
+    X = sparse.random_array((400, 60), density=0.1, format="csr", rng=seed)
+    y = X @ np.random.default_rng(seed).normal(size=60)
+    weights, grid = {"sample_weight": some_weights(400)}, {"alpha": [1e-4, 0.01, 1]}
+    found, expected, _ = resampled(Ridge(), grid, X, y, weights)
+    gaps, errors = (
+        np.linalg.norm(expected - other, axis=1) for other in (found, y[300:, None])
+    )
+    assert (gaps < 0.02 * errors).all()
