@@ -32,6 +32,19 @@ def find_unseeded(params: Params) -> Params:
     }
 
 
+def left_to_chance(unseeded: Params, estimator: Any) -> Params:
+    """Drop from `unseeded` the seeds whose None is a fixed default, not a random draw."""
+    owners = estimator.get_params() | {"": estimator} if unseeded else {}
+    return {
+        name: value
+        for name, value in unseeded.items()
+        if not any(
+            kind.__module__.partition(".")[0] in ("lightgbm", "xgboost")
+            for kind in type(owners.get(name.rpartition("__")[0])).__mro__
+        )
+    }
+
+
 def seeded(unseeded: Params, seed: int) -> Params:
     """Return values for the parameters from `find_unseeded`, each with its own seed."""
     params: Params = {}

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .._rules.losses import Loss
 from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold, Sample, Sampler
+from .._seeds import left_to_chance
 from .._sklearn_private import call_scorer, cut_parameters, named_scorers
 from ..paths.dataset import Dataset
 from ..paths.fitting import GENERIC, fit_linear, fit_path, respond
@@ -78,7 +79,9 @@ def evaluate(
     width = 1 if customers is None else customers.truth.shape[1]
     n_rows = max(len(f.test) + scoring.on_train * len(f.train) for f in folds)
     units: list[Group] = []
-    for group in groups:
+    for given in groups:
+        # A fit that GridSearchCV would repeat exactly keeps its seed.
+        group = replace(given, unseeded=left_to_chance(given.unseeded, given.estimator))
         # GridSearchCV scores rows that the fit, or an earlier metric, has overwritten.
         spoilt = group.works_in_place and (
             scoring.on_train or named_scorers(scoring.scorer)

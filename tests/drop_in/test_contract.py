@@ -290,6 +290,17 @@ def boosters():
     }
 
 
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("which", [0, 1], ids=["lightgbm", "xgboost"])
+def test_boosters_keep_their_default_seed_for_the_ordinary_scores(which, piped):
+    model = boosters()["regressor"][which]
+    grid = {"colsample_bytree": [0.4, 0.7], "n_estimators": [2, 5]}
+    if piped:
+        model, grid = Pipeline([("m", model)]), {f"m__{k}": v for k, v in grid.items()}
+    search, plain = fit_both(model, grid, pd.DataFrame(X, columns=list("abc")), Y)
+    assert search.monopoly_index_ == plain.best_index_
+
+
 @pytest.mark.parametrize("kind", ["regressor", "classifier"])
 @pytest.mark.parametrize("order", [1, -1], ids=["lightgbm", "xgboost"])
 def test_boosters_as_estimator_and_as_opponent(kind, order):
