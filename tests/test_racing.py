@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from competitive_sklearn import CompetitiveGridSearchCV
+from competitive_sklearn import CompetitiveGridSearchCV, SelectionRule
 from competitive_sklearn._engine.racing import in_contention
 from tests.witnesses import Witness, noisy_line, notes
 
@@ -143,3 +143,20 @@ def test_the_rule_saves_most_fits_and_loses_little():
         shares.append((n_played + 1).mean() / 11)
     assert np.mean(shares) < 1 / 3
     assert np.mean(close) >= 0.95
+
+
+def test_the_race_is_among_the_candidates_that_a_rule_allows():
+    # Most rows are exact and a few are far off, so small leaves win and err the most.
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(600, 1))
+    y = 5 * X[:, 0] + 5 * (rng.uniform(size=600) < 0.08)
+    grid = {"min_samples_leaf": [1, 8, 40]}
+    rule = SelectionRule(max_loss_increase=0.3)
+    full, raced = (
+        CompetitiveGridSearchCV(
+            DecisionTreeRegressor(), grid, cv=3, n_resamples=n, refit=rule
+        ).fit(X, y)
+        for n in (10, "auto")
+    )
+    assert full.cv_results_["rank_test_payoff"].tolist() == [1, 2, 3]
+    assert raced.best_index_ == full.best_index_ == 1

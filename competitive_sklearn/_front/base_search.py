@@ -123,9 +123,10 @@ class CompetitiveSearch:
             outcome = None
             if setup is not None:
                 check_scorer_names(names)
+                cap = getattr(self.refit, "_affordable", None)
                 with progress.reporting_to(hooks, "game"):
                     outcome = play(
-                        workers, setup, results, metric, records, self.error_score
+                        workers, setup, results, metric, records, self.error_score, cap
                     )
                 results |= outcome.results
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,8 +72,12 @@ def play(
     metric: str,
     records: Sequence[Sequence[Record]],
     error_score: Any,
+    affordable: Callable[[Floats, int], Mask] | None,
 ) -> Outcome:
-    """Play the game after the ordinary search, whose `records` are by candidate, fold."""
+    """Play the game after the ordinary search, whose `records` are by candidate, fold.
+
+    `affordable` tells, from the ordinary losses and the monopoly, whom `refit` may choose.
+    """
     losses = np.array([[fit.get("loss", np.nan) for fit in own] for own in records])
     reasons = [
         fit["loss_error"] for own in records for fit in own if "loss_error" in fit
@@ -95,8 +99,11 @@ def play(
     game = setup.start(monopoly, playing)
     if setup.equilibrium:
         match: Match = Tournament(workers, game)
+    elif setup.racing:
+        wanted = affordable(losses.mean(axis=1), monopoly) if affordable else True
+        match = Race(workers, game, eligible & wanted)
     else:
-        match = Race(workers, game, eligible) if setup.racing else Match(workers, game)
+        match = Match(workers, game)
     workers.progress.advance(int((~playing).sum()) * len(game.folds) * game.n_resamples)
     match.run()
     reasons += [text for failures in match.failures for text in failures.values()]

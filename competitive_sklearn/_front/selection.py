@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._rules.responses import Floats
 from .arguments import BadArgument, is_number
-from .choice import best_of
+from .choice import Mask, best_of
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,18 @@ class SelectionRule:
             raise ValueError("SelectionRule needs a game: give the search opponents.")
         monopoly = int(np.argmax(cv_results["monopoly"]))
         eligible = np.asarray(cv_results["eligible"])
-        allowed = eligible.copy()
-        if self.max_loss_increase is not None:
-            losses = np.asarray(cv_results["mean_test_ordinary_loss"])
-            rise = losses - losses[monopoly]
-            allowed &= rise <= self.max_loss_increase * abs(losses[monopoly])
+        losses = np.asarray(cv_results["mean_test_ordinary_loss"])
+        allowed = eligible & self._affordable(losses, monopoly)
         if self.min_gain_se is not None:
             bar = self.min_gain_se * np.asarray(cv_results["payoff_gain_se"])
             allowed &= np.asarray(cv_results["payoff_gain"]) > bar
         allowed[monopoly] = eligible[monopoly]
         payoffs = np.asarray(cv_results["mean_test_payoff"])
         return best_of(payoffs, allowed if allowed.any() else eligible, monopoly)
+
+    def _affordable(self, losses: Floats, monopoly: int) -> Mask:
+        """Tell which ordinary losses are within the cap. A race asks before it starts."""
+        if self.max_loss_increase is None:
+            return np.ones(len(losses), dtype=bool)
+        rise = losses - losses[monopoly]
+        return rise <= self.max_loss_increase * abs(losses[monopoly])
