@@ -510,3 +510,18 @@ def test_bad_arguments_for_a_classifier(options, message):
 def test_bad_arguments_for_a_curve(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         curve(Ridge(), X, y, **{"param_name": "alpha", "param_range": [1]} | options)
+
+
+@pytest.mark.parametrize("argument", ["truth", "noise_variance"])
+def test_values_per_point_under_another_index_are_refused(argument):
+    values = pd.Series(np.abs(y), FRAME.index)
+    aligned = decompose(Ridge(), FRAME, y, **{argument: values})
+    assert_same(aligned, decompose(Ridge(), X, y, **{argument: np.abs(y)}))
+    with pytest.raises(ValueError, match=f"index of {argument} is not aligned with X"):
+        decompose(Ridge(), FRAME, y, **{argument: values[::-1]})
+
+
+def test_true_probabilities_in_another_order_of_classes_are_refused():
+    chances = pd.DataFrame({1: np.full(60, 0.8), 0: 0.2})
+    with pytest.raises(ValueError, match="truth must have its classes in sorted order"):
+        decompose(GaussianNB(), X, CLASSES, loss="brier", truth=chances)

@@ -4,6 +4,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from hypothesis import given
@@ -417,3 +418,37 @@ def test_a_rival_that_codes_the_labels_differently_is_an_error():
         CompetitiveScorer([]).fit(X, labels + 1, opponent_predictions=labels)(
             model, X, labels + 1
         )
+
+
+MIXED = pd.DataFrame(X, columns=list("abcd")).astype({"a": "float32"})
+DATED = MIXED.assign(
+    time=pd.date_range("2020", periods=len(X), freq="h", tz="Asia/Tokyo"),
+    day=date(2020, 2, 1),
+    wait=pd.Timedelta(hours=30),
+)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (MIXED, MIXED.astype("float32")),
+        (MIXED, MIXED.to_numpy("float32")),
+        (MIXED, MIXED.astype({"b": "float32", "a": "float64"})),
+        (MIXED.astype({"a": "float64"}), MIXED.astype("float[pyarrow]")),
+        (DATED, pl.from_pandas(DATED)),
+        (DATED, pa.Table.from_pandas(DATED)),
+        (pa.Table.from_pandas(MIXED), pl.from_pandas(MIXED[list("dcba")])),
+    ],
+)
+def test_rows_are_known_after_a_change_of_precision_or_container(first, second):
+    for known, shown in [(first, second), (second, first)]:
+        assert KnownRows(known, y).find(shown, y).tolist() == list(range(len(y)))
+
+
+def test_a_log_in_float32_keeps_its_ties():
+    target = np.digitize(y, [-50, 50]) * 0.1 + 0.3
+    model, log = clone(MEMORISER).fit(X, target), target.astype(np.float32)
+    fitted = CompetitiveScorer([], reward=1).fit(X, target, opponent_predictions=log)
+    assert fitted(model, X, target) == pytest.approx(0.5)
+    for scorer in (CompetitiveScorer([], reward=1), fitted):
+        assert scorer(model, X, target, opponent_predictions=log) == pytest.approx(0.5)

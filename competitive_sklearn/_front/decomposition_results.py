@@ -13,6 +13,7 @@ from .._engine.decomposer import Decomposer
 from .._engine.sources import Generated
 from .._rules.responses import Floats, Response
 from .._rules.tallies import TERMS
+from ..paths.matrices import column_names
 from .arguments import check_option
 from .decomposition_setup import Call, tested_rows
 from .summary import Report, show_value
@@ -236,7 +237,7 @@ def shape_results(call: Call, run: Decomposer) -> list[BiasVarianceResult]:
 
 def _suffixes(response: Response, y: Any) -> list[str]:
     """Name the columns of an encoded prediction, by output and by class."""
-    names = [f"_{name}" for name in getattr(y, "columns", ())]
+    names = [f"_{name}" for name in column_names(y)]
     if len(set(names)) != response.n_outputs:
         names = [f"_{number}" for number in range(response.n_outputs)]
     if response.n_outputs == 1:

@@ -35,11 +35,11 @@ from .arguments import (
 )
 from .decomposition_targets import (
     check_loss,
-    check_outputs,
     read_targets,
     read_truth,
     set_up_loss,
 )
+from .labels import check_classes, check_index, check_outputs
 from .limits import check_bytes, check_count
 from .rivals import check_can_play, holds_classes
 from .routing import route_params
@@ -103,6 +103,10 @@ def set_up_study(
     if call.y_test is not None:
         observed = check_target(y_test, "y_test")
         check_outputs(y_test, "y_test", call.y)
+    tested = {"X" if call.X_test is None else "X_test": X_test}
+    check_index(call.truth, "truth", **tested)
+    check_index(call.noise_variance, "noise_variance", **tested)
+    check_outputs(call.noise_variance, "noise_variance", call.y)
     truth = read_truth(call.truth, X_test, count_rows(X_test), call.y)
 
     params = dict(call.params or {})
@@ -126,6 +130,7 @@ def set_up_study(
     classifier = holds_classes(estimators, target)
     others = {"y_test": None if call.X_test is None else observed, "truth": truth}
     loss = set_up_loss(call.loss, classifier, target, others)
+    check_classes(call.truth, "truth", loss.response)
     for estimator in estimators:
         check_can_play(estimator, "estimator", loss)
 

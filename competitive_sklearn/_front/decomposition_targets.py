@@ -9,6 +9,7 @@ from .._rules.losses import Loss
 from .._rules.responses import Floats, Indices
 from .._rules.tallies import Targets
 from .arguments import BadArgument, check_target, resolve_loss
+from .labels import check_outputs
 
 LOSSES = ("squared_error", "zero_one", "brier")
 
@@ -17,15 +18,6 @@ def check_loss(loss: Any) -> None:
     if not (isinstance(loss, str) and loss in ("auto", *LOSSES)):
         wanted = f"'auto' or one that splits into bias and variance, {list(LOSSES)}"
         raise BadArgument("loss", wanted, loss)
-
-
-def check_outputs(given: Any, name: str, y: Any) -> None:
-    """Refuse the outputs of `y` in another order, since they are matched by position."""
-    own, wanted = (list(getattr(each, "columns", ())) for each in (given, y))
-    if own != wanted and set(own) == set(wanted):
-        raise ValueError(
-            f"{name} must have the columns of y in the same order, {wanted}; got {own}."
-        )
 
 
 def read_truth(truth: Any, X_test: Any, n_rows: int, y: Any) -> NDArray[Any] | None:

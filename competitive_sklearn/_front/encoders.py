@@ -10,6 +10,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.utils import _safe_indexing
 
+from ..paths.matrices import column_names
+
 
 def strictly_read(parameter_sets: Iterable[dict[str, Any]], X: Any) -> set[int] | None:
     """Return the positions of the columns that strict encoders read; None if unknown."""
@@ -39,7 +41,7 @@ def _selection(params: dict[str, Any], path: list[str]) -> Any:
 
 
 def _positions(selection: Any, X: Any) -> list[int]:
-    numbers = pd.DataFrame([range(X.shape[1])], columns=getattr(X, "columns", None))
+    numbers = pd.DataFrame([range(X.shape[1])], columns=column_names(X) or None)
     key = selection(X) if callable(selection) else selection
     return np.ravel(_safe_indexing(numbers, key, axis=1)).astype(int).tolist()
 

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from .._engine.opponents import LoggedOpponent
 from .._rules.responses import Response
 from .._sklearn_private import count_rows
+from ..paths.matrices import column_names, single_columns
 from .arguments import BadArgument
+from .labels import check_classes, check_index, check_outputs
 
 MISSING_OPTIONS = ("raise", "no_bid")
 
@@ -20,8 +22,7 @@ def logged_columns(predictions: Any, X: Any, y: Any) -> tuple[NDArray[Any], list
     if isinstance(predictions, Mapping):
         wanted = "an array, a Series or a DataFrame with one column per rival"
         raise BadArgument("opponent_predictions", wanted, type(predictions))
-    if isinstance(predictions, pd.Series | pd.DataFrame):
-        _check_index(predictions.index, X, y)
+    check_index(predictions, "opponent_predictions", X=X, y=y)
     array = np.asarray(
         predictions, dtype=object if isinstance(predictions, list) else None
     )
@@ -30,33 +31,7 @@ def logged_columns(predictions: Any, X: Any, y: Any) -> tuple[NDArray[Any], list
             f"opponent_predictions has shape {array.shape}, but needs one row for each "
             f"of the {count_rows(X)} rows of X, and one column per rival."
         )
-    return array, list(getattr(predictions, "columns", []))
-
-
-def _check_index(index: pd.Index, X: Any, y: Any) -> None:
-    known = {
-        name: data.index
-        for name, data in (("X", X), ("y", y))
-        if isinstance(data, pd.Series | pd.DataFrame)
-    }
-    if not known:
-        return
-    # An index that only counts the rows, such as a transformer gives its output, says
-    # less about them than any other.
-    name = min(known, key=lambda n: known[n].equals(pd.RangeIndex(len(known[n]))))
-    if index.equals(known[name]) or (name == "y" and index.equals(known.get("X"))):
-        return
-    n_absent = (~known[name].isin(index)).sum()
-    cause = (
-        f"it lacks {n_absent} of {name}'s labels"
-        if n_absent
-        else "it has more rows or is in another order"
-    )
-    raise ValueError(
-        f"The index of opponent_predictions is not aligned with {name}'s: {cause}. "
-        f"Use opponent_predictions.reindex({name}.index), or pass an array to match "
-        "rows by position."
-    )
+    return array, column_names(predictions)
 
 
 def logged_classes(predictions: Any) -> list[NDArray[Any]]:
@@ -72,6 +47,12 @@ def logged_classes(predictions: Any) -> list[NDArray[Any]]:
     return [] if labels.dtype.kind == "f" and (labels % 1).any() else [labels]
 
 
+def logged_precision(predictions: Any) -> float:
+    """Return the relative rounding of predictions stored in float32, and else 0."""
+    single = predictions is not None and single_columns(predictions)
+    return float(np.finfo(np.float32).eps) if single else 0.0
+
+
 def read_logged(
     predictions: Any, X: Any, y: Any, response: Response, missing: str
 ) -> list[LoggedOpponent]:
@@ -79,6 +60,8 @@ def read_logged(
     if predictions is None:
         return []
     array, names = logged_columns(predictions, X, y)
+    check_outputs(predictions, "opponent_predictions", y)
+    check_classes(predictions, "opponent_predictions", response)
     absent = pd.isna(array)
     if absent.any() and missing != "no_bid":
         raise ValueError(

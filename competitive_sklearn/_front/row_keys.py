@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 from .._rules.responses import Indices
 from .._sklearn_private import count_rows
+from ..paths.matrices import column_names, is_arrow_table, single_columns
 
 Keys = NDArray[np.uint64]
 
 #: More copies of a row than this are separate customers who happen to be alike.
 MAX_COPIES = 10
-_WORDED = (str, date, timedelta)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -36,6 +37,16 @@ def _hash_numbers(values: Any, dtype: type) -> Keys:
     return _scramble(floats.view(np.uint64))
 
 
+def _as_text(value: Any) -> str:
+    """Word a value so that a time reads the same in any type, unit or zone."""
+    if isinstance(value, date):
+        moment = pd.Timestamp(value)
+        return str(moment.tz_convert(None) if moment.tz else moment)
+    if isinstance(value, timedelta):
+        return str(pd.Timedelta(value))
+    return value if isinstance(value, str) else str(joblib.hash(value))
+
+
 def _hash_column(column: pd.Series, dtype: type) -> Keys:
     column = column.infer_objects()
     if column.dtype.kind in "biuf":
@@ -47,8 +58,8 @@ def _hash_column(column: pd.Series, dtype: type) -> Keys:
     values = [*distinct, np.nan]  # a missing value has the code -1
     numeric = np.array([isinstance(value, Real | np.bool_) for value in values])
     texts = [
-        str(v) if isinstance(v, _WORDED) else "" if number else joblib.hash(v)
-        for v, number in zip(values, numeric, strict=True)
+        "" if number else _as_text(value)
+        for value, number in zip(values, numeric, strict=True)
     ]
     hashes = pd.util.hash_array(np.array(texts, dtype=object), categorize=False)
     hashes[numeric] = _hash_numbers([values[i] for i in numeric.nonzero()[0]], dtype)
@@ -59,8 +70,10 @@ def _as_table(X: Any) -> Any:
     """Return a CSR matrix, a numeric array (n_rows, n_columns) or a DataFrame."""
     if sparse.issparse(X):
         return sparse.csr_array(X)
-    if hasattr(X, "get_columns"):  # polars
+    if hasattr(type(X), "get_columns"):  # polars
         return pd.DataFrame({each.name: each.to_numpy() for each in X.get_columns()})
+    if is_arrow_table(X):
+        X = X.to_pandas(ignore_metadata=True)
     if not isinstance(X, pd.DataFrame):
         X = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
         X = X.reshape(len(X), -1)
@@ -99,12 +112,6 @@ def row_keys(X: Any, dtype: type = np.float64) -> Keys:
     return keys
 
 
-def _is_single_precision(X: Any) -> bool:
-    dtypes = getattr(X, "dtypes", None) if len(getattr(X, "shape", ())) == 2 else None
-    listed = [getattr(X, "dtype", None)] if dtypes is None else set(dtypes)
-    return any(str(dtype).lower() == "float32" for dtype in listed)
-
-
 def _label_keys(X: Any, y: Any) -> Keys:
     for data in (X, y):
         if isinstance(data, pd.Series | pd.DataFrame):
@@ -136,8 +143,8 @@ class KnownRows:
     """The rows of one data set, to be recognised in any later cut or copy of it."""
 
     def __init__(self, X: Any, y: Any):
-        self.names = list(getattr(X, "columns", []))
-        self.single = _is_single_precision(X)
+        self.names = column_names(X)
+        self.singles = single_columns(X)
         levels = {dtype: self._keys(X, y, dtype) for dtype in (np.float64, np.float32)}
         self.lookups = {
             dtype: [_Lookup(keys) for keys in own] for dtype, own in levels.items()
@@ -160,9 +167,6 @@ class KnownRows:
 
         The fourth key is of the target and the index.
         """
-        names = list(getattr(X, "columns", []))
-        if self.names and names != self.names and set(self.names) <= set(names):
-            X = X[self.names]
         features, target, index = (
             row_keys(X, dtype),
             row_keys(y, dtype),
@@ -173,7 +177,10 @@ class KnownRows:
 
     def find(self, X: Any, y: Any) -> Indices:
         """Return each row's position in the data set, or -1 for a new row."""
-        dtype = np.float64 if _is_single_precision(X) == self.single else np.float32
+        names = column_names(X)
+        if self.names and names != self.names and set(self.names) <= set(names):
+            X = _safe_indexing(X, [names.index(name) for name in self.names], axis=1)
+        dtype = np.float64 if single_columns(X) == self.singles else np.float32
         found = np.full(count_rows(X), -1)
         lookups, levels = self.lookups[dtype], self._keys(X, y, dtype)
         for lookup, keys in zip(lookups[:3], levels[:3], strict=True):

@@ -25,7 +25,13 @@ from ..paths.fitting import respond
 from . import arguments
 from . import rivals as rivalry
 from .limits import check_bytes
-from .logged import MISSING_OPTIONS, logged_classes, logged_columns, read_logged
+from .logged import (
+    MISSING_OPTIONS,
+    logged_classes,
+    logged_columns,
+    logged_precision,
+    read_logged,
+)
 from .rivals import Rival
 from .row_keys import KnownRows, row_keys
 from .splits import choose_scheme, prepare_for_sampling
@@ -168,6 +174,12 @@ class CompetitiveScorer(BaseEstimator):
             rivalry.check_can_play(rival.estimator, f"the opponent {rival.name}", loss)
         return loss
 
+    def _rules(self, loss: Loss, target: Any, weights: Any, logged: Any) -> Rules:
+        precision = logged_precision(logged)
+        return Rules.of(
+            loss, target, self.reward, weights, self.choice_scale, precision
+        )
+
     def fit(
         self,
         X: Any,
@@ -200,7 +212,7 @@ class CompetitiveScorer(BaseEstimator):
         weights = arguments.check_weights(sample_weight, len(target))
         frozen = [rival.estimator for rival in rivals if rival.frozen]
         loss = self._loss(rivals, frozen, target, opponent_predictions)
-        rules = Rules.of(loss, target, self.reward, weights, self.choice_scale)
+        rules = self._rules(loss, target, weights, opponent_predictions)
         logged = None
         if opponent_predictions is not None:
             missing = self.missing_predictions
@@ -324,13 +336,14 @@ class CompetitiveScorer(BaseEstimator):
             classes.append(market.rules.loss.response.model_classes)
         loss = replace(loss, response=loss.response.with_classes(classes))
         rivalry.check_can_play(estimator, "estimator", loss)
-        if market and market.rules.loss.response.kind == loss.response.kind:
+        as_fitted = market and market.rules.loss.response.kind == loss.response.kind
+        if market and as_fitted and not logged_precision(opponent_predictions):
             rules = replace(market.rules, loss=loss)
         else:
             y_all, w_all = (
                 (market.target, market.weights) if market else (target, weights)
             )
-            rules = Rules.of(loss, y_all, self.reward, w_all, self.choice_scale)
+            rules = self._rules(loss, y_all, w_all, logged)
 
         data, rows = Dataset(X, y), np.arange(len(target))
         truth = loss.response.encode_target(target)

@@ -31,7 +31,7 @@ from .arguments import (
     resolve_loss,
 )
 from .limits import check_bytes, check_count
-from .logged import MISSING_OPTIONS, logged_classes, read_logged
+from .logged import MISSING_OPTIONS, logged_classes, logged_precision, read_logged
 from .rivals import Rival
 from .splits import choose_scheme, prepare_for_sampling
 
@@ -178,8 +178,9 @@ def set_stakes(
         rivalry.check_can_play(rival.estimator, f"the opponent {rival.name}", loss)
     weights = check_weights(weights, len(target))
     balanced = automatic and metric is metrics.balanced_accuracy_score
+    precision = logged_precision(logged)
     return Stakes(
-        Rules.of(loss, target, search.reward, weights, search.choice_scale),
+        Rules.of(loss, target, search.reward, weights, search.choice_scale, precision),
         Customers(loss.response.encode_target(target), weights, balanced),
         target if classifier or loss.response.kind != "value" else None,
         limited=automatic and metric is None,

@@ -104,9 +104,15 @@ class Rules:
         reward: float | str,
         weights: Floats | None = None,
         choice_scale: float = 0.0,
+        precision: float = 0.0,
     ) -> "Rules":
-        """Fix the reward and the tolerance from `y` (n_rows, n_outputs)."""
+        """Fix the reward and the tolerance from `y` (n_rows, n_outputs).
+
+        `precision` is the relative rounding of any predictions that were stored coarsely.
+        """
         spread, rounding, automatic = 1.0, ROUNDING, 1.0
+        if loss.response.kind == "probability":
+            rounding += 4 * precision
         if loss.response.kind == "value":
             values = y.astype(np.float64)
             offsets = values - values[0 if weights is None else weights.argmax()]
@@ -114,8 +120,8 @@ class Rules:
             variances = np.average(offsets**2, axis=0, weights=weights)
             size = np.abs(values if weights is None else values[weights > 0]).max()
             spread = np.sqrt(variances.mean()) or size or 1.0
-            precision = np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps
-            rounding += 4 * float(precision) * size / spread
+            own = np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps
+            rounding += 4 * max(float(own), precision) * size / spread
             if variances.any():
                 three_sd = 3 * np.sqrt(variances)
                 automatic = loss.from_errors(three_sd).mean()

@@ -1,5 +1,6 @@
 """Reading features as plain matrices, where that is how scikit-learn would read them."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
@@ -83,8 +84,25 @@ def float_targets(y: Any) -> Floats | None:
     return float_matrix(as_columns(y), single=True)
 
 
+def is_arrow_table(X: Any) -> bool:
+    return hasattr(type(X), "column_names")
+
+
 def column_names(X: Any) -> list[Any]:
-    return list(getattr(X, "columns", []))
+    return list(X.column_names if is_arrow_table(X) else getattr(X, "columns", []))
+
+
+def single_columns(X: Any) -> list[int]:
+    """Return the positions of the columns that are in float32; a vector is one column."""
+    if is_arrow_table(X):
+        dtypes = X.schema.types
+    elif column_names(X):
+        dtypes = list(X.dtypes)
+    else:
+        dtypes = [getattr(X, "dtype", None)] * math.prod(getattr(X, "shape", ())[1:])
+    names = ("float32", "float")  # the second is Arrow's
+    singles = {d for d in set(dtypes) if str(d).lower().partition("[")[0] in names}
+    return [at for at, each in enumerate(dtypes) if each in singles] if singles else []
 
 
 def typical_row(matrix: Floats) -> Floats:

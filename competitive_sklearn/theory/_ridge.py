@@ -197,7 +197,8 @@ def _rotate(
     if X_test is not None and signal_test is not None:
         points = _matrix(X_test, "X_test")
         truth = targets(signal_test, "signal_test", len(points))
-        names = {tuple(x.columns) for x in (X, X_test) if hasattr(x, "columns")}
+        tables = [x for x in (X, X_test) if hasattr(x, "columns")]
+        names = {tuple(getattr(x, "column_names", x.columns)) for x in tables}
         if points.shape[1] != design.shape[1] or len(names) > 1:
             raise ValueError("X_test must have the columns of X, in the same order.")
         if truth.shape[1] != train.shape[1]:

@@ -226,3 +226,27 @@ def test_rival_is_offered_only_what_it_takes(rival):
     search = small(model, {}, opponents=rival, cv=[(np.arange(50), np.arange(50, 60))])
     search.fit(X, y, sample_weight=np.ones(60), groups=np.arange(60) // 2)
     assert 0 < search.cv_results_["mean_test_market_share"][0] < 1
+
+
+def test_logged_columns_that_are_named_in_another_order_are_refused():
+    both = pd.DataFrame({"u": SERIES, "v": -SERIES})
+    with pytest.raises(
+        ValueError, match=r"columns of y in the same order, \['u', 'v'\]"
+    ):
+        ridges().fit(FRAME, both, opponent_predictions=both[["v", "u"]])
+    search = small(LogisticRegression(), {"C": [1, 9]}, loss="brier")
+    labels, chances = np.where(Y > 0, "yes", "no"), np.tile([0.3, 0.7], (60, 1))
+    with pytest.raises(ValueError, match=r"sorted order, \['no', 'yes'\]"):
+        search.fit(
+            X, labels, opponent_predictions=pd.DataFrame(chances, None, ["yes", "no"])
+        )
+
+
+@pytest.mark.parametrize("form", [np.array, pd.Series, pd.DataFrame])
+def test_a_log_in_float32_keeps_its_ties(form):
+    y = np.digitize(Y, np.quantile(Y, [0.3, 0.6])) * 0.1 + 0.3
+    search, log = small(KNeighborsRegressor(), {"n_neighbors": [1, 2]}), np.roll(y, 1)
+    exact = clone(search).fit(X, y, opponent_predictions=log)
+    search.fit(X, y, opponent_predictions=form(log.astype(np.float32)))
+    assert exact.cv_results_["mean_test_tie_rate"][0] > 0.2
+    assert_same_game(search, exact)
