@@ -79,13 +79,15 @@ def evaluate(
     width = 1 if customers is None else customers.truth.shape[1]
     n_rows = max(len(f.test) + scoring.on_train * len(f.train) for f in folds)
     units: list[Group] = []
-    for given in groups:
-        # A fit that GridSearchCV would repeat exactly keeps its seed.
-        group = replace(given, unseeded=left_to_chance(given.unseeded, given.estimator))
-        # GridSearchCV scores rows that the fit, or an earlier metric, has overwritten.
-        spoilt = group.works_in_place and (
-            scoring.on_train or named_scorers(scoring.scorer)
-        )
+    if scoring.sampler:  # a fit that GridSearchCV would repeat exactly keeps its seed
+        groups = [
+            replace(each, unseeded=left_to_chance(each.unseeded, each.estimator))
+            for each in groups
+        ]
+    # GridSearchCV then scores rows that the fit, or an earlier metric, has already read.
+    rereads = scoring.on_train or named_scorers(scoring.scorer)
+    for group in groups:
+        spoilt = rereads and group.works_in_place
         if not (hooks or spoilt) and can_score_by_path(group, scoring.scorer):
             units += group.split(GROUP_BYTES // (8 * max(n_rows, 1) * width))
         else:

@@ -20,6 +20,7 @@ from . import setup as preparation
 from .choice import Outcome, check_scorer_names, play, warn_about
 from .job import Job, prepare
 from .rivals import add_to_router
+from .selection import SelectionRule
 from .setup import Setup
 from .summary import Summary, summarise
 
@@ -123,7 +124,8 @@ class CompetitiveSearch:
             outcome = None
             if setup is not None:
                 check_scorer_names(names)
-                cap = getattr(self.refit, "_affordable", None)
+                rule = self.refit
+                cap = rule._affordable if isinstance(rule, SelectionRule) else None
                 with progress.reporting_to(hooks, "game"):
                     outcome = play(
                         workers, setup, results, metric, records, self.error_score, cap

@@ -49,8 +49,7 @@ def logged_classes(predictions: Any) -> list[NDArray[Any]]:
 
 def logged_precision(predictions: Any) -> float:
     """Return the relative rounding of predictions stored in float32, and else 0."""
-    single = predictions is not None and single_columns(predictions)
-    return float(np.finfo(np.float32).eps) if single else 0.0
+    return float(np.finfo(np.float32).eps) if len(single_columns(predictions)) else 0.0
 
 
 def read_logged(

@@ -180,7 +180,8 @@ class KnownRows:
         names = column_names(X)
         if self.names and names != self.names and set(self.names) <= set(names):
             X = _safe_indexing(X, [names.index(name) for name in self.names], axis=1)
-        dtype = np.float64 if single_columns(X) == self.singles else np.float32
+        recast = not np.array_equal(single_columns(X), self.singles)
+        dtype = np.float32 if recast else np.float64
         found = np.full(count_rows(X), -1)
         lookups, levels = self.lookups[dtype], self._keys(X, y, dtype)
         for lookup, keys in zip(lookups[:3], levels[:3], strict=True):

@@ -336,8 +336,11 @@ class CompetitiveScorer(BaseEstimator):
             classes.append(market.rules.loss.response.model_classes)
         loss = replace(loss, response=loss.response.with_classes(classes))
         rivalry.check_can_play(estimator, "estimator", loss)
-        as_fitted = market and market.rules.loss.response.kind == loss.response.kind
-        if market and as_fitted and not logged_precision(opponent_predictions):
+        if (
+            market
+            and market.rules.loss.response.kind == loss.response.kind
+            and not logged_precision(opponent_predictions)
+        ):
             rules = replace(market.rules, loss=loss)
         else:
             y_all, w_all = (

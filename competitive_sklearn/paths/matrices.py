@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from .._rules.responses import Floats, as_columns
+from .._rules.responses import Floats, Indices, as_columns
 
 
 def _is_polars(X: Any) -> bool:
@@ -92,17 +92,18 @@ def column_names(X: Any) -> list[Any]:
     return list(X.column_names if is_arrow_table(X) else getattr(X, "columns", []))
 
 
-def single_columns(X: Any) -> list[int]:
+def _is_float32(dtype: Any) -> bool:
+    return str(dtype).lower().partition("[")[0] in ("float32", "float")  # as in Arrow
+
+
+def single_columns(X: Any) -> Indices:
     """Return the positions of the columns that are in float32; a vector is one column."""
-    if is_arrow_table(X):
-        dtypes = X.schema.types
-    elif column_names(X):
-        dtypes = list(X.dtypes)
-    else:
-        dtypes = [getattr(X, "dtype", None)] * math.prod(getattr(X, "shape", ())[1:])
-    names = ("float32", "float")  # the second is Arrow's
-    singles = {d for d in set(dtypes) if str(d).lower().partition("[")[0] in names}
-    return [at for at, each in enumerate(dtypes) if each in singles] if singles else []
+    if not column_names(X):
+        single = _is_float32(getattr(X, "dtype", None))
+        return np.arange(math.prod(X.shape[1:]) if single else 0)
+    dtypes = X.schema.types if is_arrow_table(X) else X.dtypes
+    singles = set(filter(_is_float32, set(dtypes)))
+    return np.flatnonzero([dtype in singles for dtype in dtypes])
 
 
 def typical_row(matrix: Floats) -> Floats:
