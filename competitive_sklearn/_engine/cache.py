@@ -15,8 +15,8 @@ import scipy
 import sklearn
 from sklearn.utils.validation import check_memory
 
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.group import Group
 from .fingerprint import Fingerprints
 
 

@@ -11,7 +11,7 @@ from .._rules.losses import Loss
 from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold
 from .._rules.tallies import N_BATCHES, TERMS, Moments, Tally, Targets, Votes
-from ..paths.group import Group
+from ..paths.bundle import Bundle as Group
 from ..paths.predictions import Predictions
 from .contest import BLOCK, row_blocks
 from .fits import right_size

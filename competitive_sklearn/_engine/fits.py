@@ -8,10 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._rules.responses import Response
 from .._rules.samples import Fold, Sampler
+from ..paths.bundle import Bundle as Group
 from ..paths.convergence import quiet
 from ..paths.dataset import Dataset
-from ..paths.fitting import predict_group
-from ..paths.group import Group
+from ..paths.fitting import predict_bundle as predict_group
 from ..paths.pipeline import shares_last_step
 from ..paths.predictions import Predictions
 from .workers import Task, Workers

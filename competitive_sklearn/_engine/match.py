@@ -12,7 +12,7 @@ from .._rules.losses import Rules
 from .._rules.responses import Floats
 from .._rules.samples import Fold, Sampler
 from .._rules.shares import Opposition
-from ..paths.group import Group
+from ..paths.bundle import Bundle as Group
 from ..paths.predictions import Predictions
 from .categories import keeping_categories, keeping_rare_classes
 from .contest import MEASURES, Customers, contest, read_errors

@@ -8,9 +8,10 @@ import numpy as np
 from .._rules.losses import Loss
 from .._rules.responses import Floats, Indices, Response
 from .._rules.samples import Fold, Sampler
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.fitting import predict_group, respond
-from ..paths.group import Group
+from ..paths.fitting import predict_bundle as predict_group
+from ..paths.fitting import respond
 from ..paths.predictions import Predictions
 from .categories import keeping_categories, keeping_rare_classes
 

@@ -16,9 +16,9 @@ from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold, Sample, Sampler
 from .._seeds import left_to_chance
 from .._sklearn_private import call_scorer, cut_parameters, named_scorers
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
 from ..paths.fitting import GENERIC, fit_linear, fit_path, respond
-from ..paths.group import Group
 from ..paths.ridge import apply_coefficients
 from .contest import Customers
 from .fits import GROUP_BYTES

@@ -17,8 +17,8 @@ from .._sklearn_private import (
     reads_predictions_only,
 )
 from ..paths.base import StepAside
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.group import Group
 from ..paths.pipeline import shares_last_step
 from .metrics import known_metric, score_all
 

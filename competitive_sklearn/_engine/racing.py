@@ -9,7 +9,7 @@ from .._rules.decomposition import decomposes, tally
 from .._rules.responses import Floats
 from .._rules.samples import Fold
 from .._rules.shares import Opposition
-from ..paths.group import Group
+from ..paths.bundle import Bundle as Group
 from ..paths.pipeline import shares_last_step
 from .contest import Customers
 from .fits import Entry, right_size

@@ -13,9 +13,9 @@ from .._rules.samples import Fold, Sample, Sampler
 from .._rules.tallies import N_BATCHES
 from .._seeds import generate_rows
 from .._sklearn_private import count_rows
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.fitting import predict_group
-from ..paths.group import Group
+from ..paths.fitting import predict_bundle as predict_group
 from ..paths.predictions import Predictions
 from .categories import keeping_categories
 from .fits import Entry, predict_entries

@@ -14,8 +14,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 from .._rules.samples import Fold
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.group import Group
 from .cache import Cache
 from .contest import Customers
 from .progress import Progress

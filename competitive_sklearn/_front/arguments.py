@@ -14,7 +14,7 @@ from .._rules.losses import KINDS, Loss, LossSpec
 from .._rules.responses import Floats, as_columns, dense
 from .._rules.samples import SCHEMES
 from .._sklearn_private import count_rows
-from ..paths.group import Group
+from ..paths.bundle import Bundle as Group
 from .limits import check_count
 
 

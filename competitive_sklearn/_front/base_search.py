@@ -13,8 +13,8 @@ from .._engine.ordinary import Record, Scoring, evaluate
 from .._engine.progress import Hooks, Progress
 from .._engine.workers import Workers
 from .._rules.samples import Sampler
+from ..paths.bundle import configure
 from ..paths.dataset import Dataset
-from ..paths.group import configure
 from ..paths.ridge import sparing_memory
 from . import setup as preparation
 from .choice import Outcome, check_scorer_names, play, warn_about

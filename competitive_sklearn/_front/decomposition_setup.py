@@ -43,7 +43,8 @@ from .labels import check_classes, check_index, check_outputs
 from .limits import check_bytes, check_count
 from .rivals import check_can_play, holds_classes
 from .routing import route_params
-from .splits import choose_scheme, prepare_for_sampling, split_rows
+from .schemes import choose_scheme
+from .splits import prepare_for_sampling, split_rows
 
 
 @dataclass(frozen=True)

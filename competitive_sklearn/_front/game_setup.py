@@ -17,14 +17,16 @@ from .._rules.losses import LossSpec, Rules
 from .._rules.samples import GAME_SCHEME, SCHEMES, Sampler
 from .._sklearn_private import cut_parameters
 from ..paths.base import Params
+from ..paths.bundle import Bundle as Group
+from ..paths.bundle import configure
 from ..paths.dataset import Dataset
-from ..paths.group import Group, configure
 from ..paths.planning import plan
 from . import arguments, rivals
 from .arguments import BadArgument, check_kernel
 from .limits import check_bytes, check_count
 from .routing import route_params
-from .splits import choose_scheme, prepare_for_sampling, split_rows
+from .schemes import choose_scheme
+from .splits import prepare_for_sampling, split_rows
 
 REMEDY = "Use smaller grids, a lower n_resamples or a cv with fewer splits."
 #: What each player's estimator, grid and fit parameters are called.

@@ -9,8 +9,8 @@ from sklearn.base import is_classifier
 from .. import _sklearn_private as private
 from .._engine.cache import open_memory
 from .._rules.samples import Fold
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.group import Group
 from ..paths.planning import plan
 from . import setup as preparation
 from .arguments import check_kernel, check_rows

@@ -22,8 +22,8 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from .._engine.opponents import FrozenOpponent, TrainedOpponent, opponent_failed
 from .._rules.losses import Loss
 from .._rules.samples import Sampler
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.group import Group
 from ..paths.planning import plan
 from .arguments import BadArgument, is_number
 

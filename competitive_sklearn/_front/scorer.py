@@ -34,7 +34,8 @@ from .logged import (
 )
 from .rivals import Rival
 from .row_keys import KnownRows, row_keys
-from .splits import choose_scheme, prepare_for_sampling
+from .schemes import choose_scheme
+from .splits import prepare_for_sampling
 
 #: The rows are dealt into this many buckets, and each is left out in turn.
 N_BUCKETS = 5

@@ -16,8 +16,8 @@ from .._engine.opponents import TrainedOpponent
 from .._rules.losses import Rules
 from .._rules.samples import GAME_SCHEME, Fold, Sampler
 from .._sklearn_private import named_scorers
+from ..paths.bundle import Bundle as Group
 from ..paths.dataset import Dataset
-from ..paths.group import Group
 from . import rivals as rivalry
 from .arguments import (
     BadArgument,
@@ -33,7 +33,8 @@ from .arguments import (
 from .limits import check_bytes, check_count
 from .logged import MISSING_OPTIONS, logged_classes, logged_precision, read_logged
 from .rivals import Rival
-from .splits import choose_scheme, prepare_for_sampling
+from .schemes import choose_scheme
+from .splits import prepare_for_sampling
 
 #: The most resamples that ``n_resamples="auto"`` spends on a candidate.
 RACE_LENGTH = 10

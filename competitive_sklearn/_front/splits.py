@@ -1,8 +1,7 @@
-"""Turning `cv`, `groups` and the players' needs into folds and a resampling scheme."""
+"""Turning `cv`, `groups` and the players' needs into folds."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,12 @@ from sklearn.model_selection import check_cv
 
 from .._engine.categories import keeping_categories
 from .._rules.responses import Indices
-from .._rules.samples import Fold, fewest_distinct
+from .._rules.samples import Fold
 from .._sklearn_private import count_rows
-from ..paths.group import Group
+from ..paths.bundle import Bundle as Group
 from .encoders import strictly_read
 from .limits import check_bytes, check_count
+from .schemes import parameter_sets
 
 
 def split_rows(
@@ -80,7 +80,7 @@ def prepare_for_sampling(
     """
     classes = [] if labels is None else [pd.factorize(column)[0] for column in labels.T]
     units = None if groups is None else _number_groups(groups, count_rows(X))
-    read = strictly_read(_parameter_sets(players), X)
+    read = strictly_read(parameter_sets(players), X)
     prepared = []
     for fold in folds:
         own = None if units is None else pd.factorize(units[fold.train])[0]
@@ -106,59 +106,3 @@ def _number_groups(groups: Any, n_rows: int) -> Indices:
         codes = pd.factorize(column, use_na_sentinel=False)[0]
         numbers = pd.factorize(numbers * n_rows + codes)[0]
     return numbers
-
-
-def choose_scheme(
-    resampling: str | None,
-    players: Sequence[Group],
-    n_rows: int,
-    default: str,
-    fewest_rows: int | None = None,
-) -> str | None:
-    """Resolve "auto": `default`, unless some player could not work with its samples.
-
-    The training folds have up to `n_rows`, and `fewest_rows` if they differ in size.
-    """
-    if resampling != "auto":
-        return resampling
-    scheme, fewest = default, fewest_rows or n_rows
-    for params in _parameter_sets(players):
-        for name, value in params.items():
-            if _holds_out(name, value, params, n_rows):
-                return "subsample"
-            if default == "distinct_bootstrap" and _needs_most_rows(
-                name, value, fewest
-            ):
-                scheme = "bootstrap"
-    return scheme
-
-
-def _parameter_sets(players: Sequence[Group]) -> Iterator[dict[str, Any]]:
-    for group in players:
-        common = group.estimator.get_params()
-        for params in group.candidates:
-            yield common | params
-
-
-def _is(value: Any, word: str) -> bool:
-    return isinstance(value, str) and value == word
-
-
-def _needs_most_rows(name: str, value: Any, n_rows: int) -> bool:
-    """Tell whether a fold has enough rows for the parameter, but a part may not."""
-    return (
-        name.rpartition("__")[2] in ("n_neighbors", "n_components", "n_clusters")
-        and isinstance(value, Integral)
-        and fewest_distinct(n_rows) < int(value) <= n_rows
-    )
-
-
-def _holds_out(name: str, value: Any, params: dict[str, Any], n_rows: int) -> bool:
-    owner, separator, parameter = name.rpartition("__")
-    if parameter == "cv":
-        return not _is(value, "prefit")
-    if parameter == "early_stopping":  # "auto" is on from 10,000 rows
-        return n_rows > 10_000 if _is(value, "auto") else bool(value)
-    if parameter == "n_iter_no_change":
-        return value is not None and f"{owner}{separator}early_stopping" not in params
-    return parameter == "probability" and value is True

@@ -19,14 +19,15 @@ from .._rules.dealing import share_out
 from .._rules.responses import Floats
 from .._rules.samples import Fold, Sampler
 from .._sklearn_private import call_scorer, cut_parameters
+from ..paths.bundle import Bundle as Group
+from ..paths.bundle import configure
 from ..paths.fitting import fit_candidate, respond
-from ..paths.group import Group, configure
 from .choice import best_of
 from .exceptions import CompetitionWarning
 from .job import Job
 from .rivals import read_sizes, trained_only
+from .schemes import choose_scheme
 from .setup import read_opponents
-from .splits import choose_scheme
 
 #: The rewards to try, as multiples of the search's own.
 REWARDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0)

@@ -1,4 +1,4 @@
-"""Predictions of a group on some samples: by its path if it can, else one by one."""
+"""Predictions of a bundle on some samples: by its path if it can, else one by one."""
 
 import copy
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ import numpy as np
 from .._rules.responses import Floats, Indices, Response
 from .._rules.samples import Sample
 from .base import LinearPath, Path
+from .bundle import Bundle
 from .dataset import Dataset
-from .group import Group
 from .predictions import Predictions
 
 GENERIC = "generic"
@@ -27,73 +27,77 @@ def respond(model: Any, X: Any, n_rows: int, response: Response) -> Floats:
     return encoded
 
 
-def fit_candidate(group: Group, position: int, data: Dataset, sample: Sample) -> Any:
+def fit_candidate(bundle: Bundle, position: int, data: Dataset, sample: Sample) -> Any:
     """The generic path: clone one candidate and fit it."""
-    X, y, params = data.training(sample.rows, group.pairwise, group.player)
-    model = group.build(sample.seed, position)
+    X, y, params = data.training(sample.rows, bundle.pairwise, bundle.player)
+    model = bundle.build(sample.seed, position)
     model.fit(X, y, **params)
     return model
 
 
-def fit_path(group: Group, data: Dataset, sample: Sample, exact: bool) -> Path:
-    """Return a copy of the group's path, fitted on the sample."""
-    assert group.path is not None
-    path = copy.copy(group.path)
+def fit_path(bundle: Bundle, data: Dataset, sample: Sample, exact: bool) -> Path:
+    """Return a copy of the bundle's path, fitted on the sample."""
+    assert bundle.path is not None
+    path = copy.copy(bundle.path)
     path.exact = exact
-    X, y, params = data.training(sample.rows, group.pairwise, group.player)
-    path.fit(group.build(sample.seed), group.candidates, X, y, **params)
+    X, y, params = data.training(sample.rows, bundle.pairwise, bundle.player)
+    path.fit(bundle.build(sample.seed), bundle.candidates, X, y, **params)
     return path
 
 
-def fit_linear(group: Group, data: Dataset, samples: Sequence[Sample]) -> Floats:
-    """Return the coefficients of a group whose path is a `LinearPath`."""
-    assert isinstance(group.path, LinearPath)
-    return group.path.coefficients(
-        group.estimator, group.candidates, data, samples, data.fit_params[group.player]
+def fit_linear(bundle: Bundle, data: Dataset, samples: Sequence[Sample]) -> Floats:
+    """Return the coefficients of a bundle whose path is a `LinearPath`."""
+    assert isinstance(bundle.path, LinearPath)
+    return bundle.path.coefficients(
+        bundle.estimator,
+        bundle.candidates,
+        data,
+        samples,
+        data.fit_params[bundle.player],
     )
 
 
-def predict_group(
-    group: Group,
+def predict_bundle(
+    bundle: Bundle,
     data: Dataset,
     samples: Sequence[Sample],
     test: Indices,
     response: Response,
     strict: bool = False,
 ) -> Predictions:
-    """Fit the group on each sample and predict the test rows.
+    """Fit the bundle on each sample and predict the test rows.
 
     A fit that fails is recorded in the result or, if `strict`, raises.
     """
-    result = Predictions(len(group), response.width, [None] * len(samples))
+    result = Predictions(len(bundle), response.width, [None] * len(samples))
     result.n_mended = sum(sample.mended for sample in samples)
-    done = np.zeros((len(group), len(samples)), dtype=bool)
-    linear = group.linear and response.kind == "value"
+    done = np.zeros((len(bundle), len(samples)), dtype=bool)
+    linear = bundle.linear and response.kind == "value"
     if linear:
         try:
-            coefficients = fit_linear(group, data, samples)
+            coefficients = fit_linear(bundle, data, samples)
         except Exception:  # the generic fit will give the estimator's own answer
             pass
         else:
             done[:] = np.isfinite(coefficients).all(axis=(2, 3))
             coefficients[~done] = 0
             result.coefficients = coefficients
-            if group.path is not None and done.any():
-                result.paths.add(group.path.name)
+            if bundle.path is not None and done.any():
+                result.paths.add(bundle.path.name)
     for number in np.flatnonzero(~done.all(axis=0)).tolist():
         sample = samples[number]
         missing = np.flatnonzero(~done[:, number])
         values = None
-        if group.path is not None and not linear:
-            values = _try_path(group, data, sample, test, response, result.paths)
+        if bundle.path is not None and not linear:
+            values = _try_path(bundle, data, sample, test, response, result.paths)
         if values is None:
             values = np.full((len(missing), len(test), response.width), np.nan)
         done[missing, number] = np.isfinite(values).all(axis=(1, 2))
         for slot in np.flatnonzero(~done[missing, number]):
             position = int(missing[slot])
             try:
-                model = fit_candidate(group, position, data, sample)
-                X = data.testing(test, sample.rows, group.pairwise)
+                model = fit_candidate(bundle, position, data, sample)
+                X = data.testing(test, sample.rows, bundle.pairwise)
                 values[slot] = respond(model, X, len(test), response)
             except Exception:
                 if strict:
@@ -107,21 +111,21 @@ def predict_group(
 
 
 def _try_path(
-    group: Group,
+    bundle: Bundle,
     data: Dataset,
     sample: Sample,
     test: Indices,
     response: Response,
     used: set[str],
 ) -> Floats | None:
-    if not hasattr(group.path, response.method):
+    if not hasattr(bundle.path, response.method):
         return None
     try:
-        path = fit_path(group, data, sample, exact=False)
-        X = data.testing(test, sample.rows, group.pairwise)
+        path = fit_path(bundle, data, sample, exact=False)
+        X = data.testing(test, sample.rows, bundle.pairwise)
         output = getattr(path, response.method)(X)
         classes = getattr(path, "classes_", None)
-        encoded = response.encode(output, (len(group), len(test)), classes)
+        encoded = response.encode(output, (len(bundle), len(test)), classes)
     except Exception:  # the generic fit will give the estimator's own answer
         return None
     if np.isfinite(encoded).any():

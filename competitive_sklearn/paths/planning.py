@@ -1,4 +1,4 @@
-"""Sorting a grid's candidates into groups that share a path."""
+"""Sorting a grid's candidates into bundles that share a path."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -11,11 +11,11 @@ from .._seeds import configure, find_unseeded
 from .._sklearn_private import has_callbacks, has_valid_parameters
 from .base import LinearPath, Params, Path
 from .boosting import BoostingPath
+from .bundle import Bundle
 from .dataset import Dataset
 from .each import EachPath
 from .elastic_net import ElasticNetPath
 from .forests import BaggingPath, ForestPath
-from .group import Group
 from .kernel_ridge import KernelRidgePath
 from .logistic import LogisticPath
 from .neighbors import NeighborsPath
@@ -100,9 +100,9 @@ def plan(
     *,
     player: int = 0,
     fast: bool = True,
-) -> list[Group]:
-    """Return groups that hold each candidate once; all of them single unless `fast`."""
-    groups: list[Group] = []
+) -> list[Bundle]:
+    """Return bundles that hold each candidate once; all of them single unless `fast`."""
+    bundles: list[Bundle] = []
     placed = np.zeros(len(candidates), dtype=bool)
     kin: dict[frozenset[str], dict[Hashable, list[int]]] = {}
 
@@ -139,8 +139,8 @@ def plan(
                 break
         indices = np.array(list(members))
         placed[indices] = True
-        groups.append(
-            Group(
+        bundles.append(
+            Bundle(
                 indices,
                 model,
                 list(members.values()),
@@ -150,7 +150,7 @@ def plan(
                 player,
             )
         )
-    return groups
+    return bundles
 
 
 def takes_kernel(estimator: Any) -> bool:

@@ -12,7 +12,7 @@ from competitive_sklearn import CompetitiveGridSearchCV
 from competitive_sklearn._rules.responses import Response, as_columns
 from competitive_sklearn._rules.samples import Fold, Sampler
 from competitive_sklearn.paths.dataset import Dataset
-from competitive_sklearn.paths.fitting import predict_group
+from competitive_sklearn.paths.fitting import predict_bundle
 from competitive_sklearn.paths.planning import plan
 
 
@@ -66,9 +66,9 @@ def resampled(estimator, grid, X, y, params=None, kind=None, seed=0):
     found = np.empty((len(candidates), len(test), response.width))
     expected, names = found.copy(), set()
     with warnings.catch_warnings(action="ignore"):
-        for group in plan(estimator, candidates, data):
-            fits = predict_group(group, data, [sample], test, response, strict=True)
-            found[group.indices] = fits.block(data, test, slice(None))[:][:, 0]
+        for bundle in plan(estimator, candidates, data):
+            fits = predict_bundle(bundle, data, [sample], test, response, strict=True)
+            found[bundle.indices] = fits.block(data, test, slice(None))[:][:, 0]
             names |= fits.paths
         rows = sample.rows
         for own, candidate in zip(expected, candidates, strict=True):

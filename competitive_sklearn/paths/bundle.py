@@ -10,10 +10,10 @@ from .base import LinearPath, Params, Path
 
 
 @dataclass(frozen=True)
-class Group:
+class Bundle:
     """Candidates that differ only in the parameters of one path.
 
-    With no path, the group is a single candidate.
+    With no path, the bundle is a single candidate.
     """
 
     #: The candidates' positions in the grid.
@@ -45,15 +45,15 @@ class Group:
             for name, value in self.estimator.get_params().items()
         )
 
-    def take(self, positions: Sequence[int] | Indices) -> "Group":
+    def take(self, positions: Sequence[int] | Indices) -> "Bundle":
         return replace(
             self,
             indices=self.indices[list(positions)],
             candidates=[self.candidates[position] for position in positions],
         )
 
-    def split(self, most: int) -> Iterator["Group"]:
-        """Yield groups of near-equal size with at most `most` candidates, or one."""
+    def split(self, most: int) -> Iterator["Bundle"]:
+        """Yield bundles of near-equal size with at most `most` candidates, or one."""
         n_parts = -(-len(self) // max(most, 1))
         for part in range(n_parts):
             first, last = (len(self) * end // n_parts for end in (part, part + 1))
