@@ -16,6 +16,7 @@ from competitive_sklearn._equilibria import (
     dominated_strategies,
     pivoting,
     pure_equilibria,
+    symmetric_equilibrium,
 )
 
 ROCK_PAPER_SCISSORS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])
@@ -169,3 +170,14 @@ def test_dynamics_report_a_cycle():
     assert path == [[0, 0], [1, 0], [1, 2], [0, 2], [0, 1], [2, 1], [2, 0], [1, 0]]
     with pytest.raises(ValueError, match="start"):
         best_response_dynamics(ROCK_PAPER_SCISSORS, start=(3, 0))
+
+
+def test_many_players_get_a_pure_equilibrium_or_the_least_regret():
+    best_paying = symmetric_equilibrium([[1, 0], [0, 2]], 3)
+    assert best_paying.strategies[0].tolist() == [0, 1]
+    assert (best_paying.exact, best_paying.regret) == (True, 0)
+    hawk_and_dove = [[-2, 2], [0, 1]]
+    assert not symmetric_equilibrium(hawk_and_dove, 1).is_pure
+    nearest = symmetric_equilibrium(hawk_and_dove, 2)
+    assert nearest.strategies[0].tolist() == [0, 1]
+    assert (nearest.exact, nearest.regret, nearest.payoffs) == (False, 1, (1, 1))

@@ -1,4 +1,4 @@
-"""Two-player games given as payoff matrices.
+"""Games given as payoff matrices.
 
 Both players' matrices are indexed ``[row player's strategy, column player's
 strategy]``. A function that takes one matrix speaks of the row player; pass
@@ -12,8 +12,9 @@ from .pure import (
     dominated_strategies,
     pure_equilibria,
     shortfalls,
+    strictly_dominant_strategies,
 )
-from .solve import Equilibrium, solve_game
+from .solve import Equilibrium, solve_game, symmetric_equilibrium
 
 __all__ = [
     "Equilibrium",
@@ -24,4 +25,6 @@ __all__ = [
     "pure_equilibria",
     "shortfalls",
     "solve_game",
+    "strictly_dominant_strategies",
+    "symmetric_equilibrium",
 ]

@@ -1,8 +1,6 @@
 """Best responses, dominance and equilibria in pure strategies.
 
-Payoffs that differ only by rounding always tie. Where a function takes a
-`tolerance`, so do payoffs that differ by no more than that: a number, or an array
-with the shape of `payoffs`, such as a multiple of the standard errors.
+Payoffs that differ only by rounding tie.
 """
 
 import numpy as np
@@ -64,6 +62,7 @@ def shortfalls(payoffs: ArrayLike) -> NDArray:
 def best_responses(payoffs: ArrayLike, tolerance: ArrayLike = 0.0) -> NDArray:
     """Mark the rows that are best against each column, (n_rows, n_columns).
 
+    A payoff within `tolerance` of the best ties with it.
     ``.argmax(axis=0)`` of the result is the lowest best response to each column.
     """
     return shortfalls(payoffs) <= np.asarray(tolerance)
@@ -72,6 +71,12 @@ def best_responses(payoffs: ArrayLike, tolerance: ArrayLike = 0.0) -> NDArray:
 def dominant_strategies(payoffs: ArrayLike, tolerance: ArrayLike = 0.0) -> NDArray:
     """Return the indices of the rows that are best against every column."""
     return np.flatnonzero(best_responses(payoffs, tolerance).all(axis=1))
+
+
+def strictly_dominant_strategies(payoffs: ArrayLike) -> NDArray:
+    """Return the index of the row that beats all others in every column, if any."""
+    best = best_responses(payoffs)
+    return np.flatnonzero(best.all(axis=1) & (best.sum() == best.shape[1]))
 
 
 def dominated_strategies(payoffs: ArrayLike, tolerance: ArrayLike = 0.0) -> NDArray:

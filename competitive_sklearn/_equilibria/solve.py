@@ -1,4 +1,4 @@
-"""One equilibrium of a two-player game, with its regret."""
+"""One equilibrium of a game, with its regret."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .pivoting import Pivoter
-from .pure import best_responses, check_game, pure_equilibria
+from .pure import best_responses, check_game, pure_equilibria, shortfalls
 
 MAX_MIXED_STRATEGIES = 1000
 MAX_REGRET = 1e-9
@@ -14,7 +14,7 @@ MAX_REGRET = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Equilibrium:
-    """A Nash equilibrium of a two-player game.
+    """A Nash equilibrium between a player and its opponent, or its equal opponents.
 
     Attributes
     ----------
@@ -24,11 +24,15 @@ class Equilibrium:
         The most that either player could gain by deviating, in payoff units.
     payoffs : tuple of float
         Each player's expected payoff.
+    exact : bool
+        False only if more than two players have no pure symmetric equilibrium. The
+        `strategies` are then the one with the least `regret` when all play it.
     """
 
     strategies: tuple[NDArray, NDArray]
     regret: float
     payoffs: tuple[float, float]
+    exact: bool = True
 
     @property
     def is_pure(self) -> bool:
@@ -96,6 +100,24 @@ def solve_game(
     regret = max(0.0, *(gain.max() for gain in gains))
     values = float(first @ own @ second), float(first @ other @ second)
     return Equilibrium((first, second), float(regret), values)
+
+
+def symmetric_equilibrium(payoffs: ArrayLike, n_opponents: int) -> Equilibrium:
+    """Solve a game in which row i earns ``payoffs[i, j]`` if all opponents play j.
+
+    Against several opponents the matrix does not tell what a mixture earns, as they
+    would then differ from each other. So the answer is the best-paying pure
+    equilibrium or, with none, the strategy of least regret, marked as not `exact`.
+    """
+    if n_opponents == 1:
+        return solve_game(payoffs)
+    own, _ = check_game(payoffs, None)
+    regrets = shortfalls(own).diagonal()
+    least = np.flatnonzero(regrets == regrets.min())
+    chosen = least[best_responses(own[least, least, None]).argmax()]
+    mix, regret = np.eye(1, len(own), chosen)[0], float(regrets[chosen])
+    payoff = float(own[chosen, chosen])
+    return Equilibrium((mix, mix.copy()), regret, (payoff, payoff), not regret)
 
 
 # Below, `game` lists each player's matrix with its own strategies as rows. A
