@@ -158,11 +158,6 @@ def test_pure_concepts_match_their_definitions(game):
 def test_tolerance_widens_ties():
     own = [[1.0, 0.0], [0.9, 0.5]]
     assert best_responses(own, 0.2).tolist() == [[True, False], [True, True]]
-    assert pure_equilibria(own, tolerance=[[0, 0.5], [0, 0]]).tolist() == [
-        [0, 0],
-        [0, 1],
-        [1, 1],
-    ]
 
 
 def test_dynamics_report_a_cycle():

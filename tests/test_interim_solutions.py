@@ -13,6 +13,7 @@ from competitive_sklearn.interim import StrategyClass
 ERRORS = np.r_[np.linspace(0.01, 4, 40), np.inf]
 # Beyond 1.5 a strict gain can be smaller than rounding.
 NEAR = ERRORS < 1.5
+MIXTURES = pytest.mark.skipif(not hasattr(stats, "Mixture"), reason="needs SciPy 1.15")
 fractions = st.floats(0, 1)
 
 
@@ -115,6 +116,107 @@ def test_a_monopoly_is_indifferent_along_the_frontier():
     assert interim.best_response(frontier, []) == frontier[0]
 
 
+@pytest.mark.parametrize("family", ["normal", "laplace", stats.gumbel_r])
+def test_a_hopeless_strategy_changes_no_answer(family):
+    strategies = StrategyClass([0.9, 0, 1e5], 0.1, family)
+    unbiased = strategies[1]
+    for opponents in [], [(0, 1)], [(0, 1), (0.5, 2)]:
+        assert interim.best_response(strategies, opponents) == unbiased
+    assert interim.pure_equilibria(strategies) == [(unbiased, unbiased)]
+    assert interim.dominance(strategies).strategy == unbiased
+    assert not interim.dominance(strategies, index=0)
+    assert not interim.ex_post_dominance(strategies, index=0)
+
+
+@pytest.mark.parametrize("n_opponents", [1, 3])
+def test_a_fine_grid_has_the_one_equilibrium(n_opponents):
+    frontier = StrategyClass.constant_error(n_strategies=501)
+    found = interim.pure_equilibria(frontier, n_opponents=n_opponents)
+    assert found == [(frontier[0], frontier[0])]
+
+
+@pytest.mark.parametrize("family", ["normal", "logistic", "uniform", stats.t(5)])
+def test_equal_payoffs_tie_however_they_round(family):
+    mirrored = StrategyClass([0.3, -0.3, 0.1 + 0.2], 0.7, family)
+    assert len(interim.pure_equilibria(mirrored)) == 9
+    assert not interim.dominance(mirrored).strict
+
+
+@pytest.mark.parametrize("floor", [0, 0.3])
+def test_corollary_4_2_least_bias_is_strictly_dominant(floor):
+    frontier = StrategyClass.constant_error(min_bias=floor)
+    assert interim.ex_post_dominance(frontier).strict
+    assert interim.dominance(frontier).strict
+    assert not interim.dominance(frontier, index=1).strict
+
+
+def test_a_tie_in_one_case_makes_dominance_weak():
+    # Both lose for certain to an error of 0.05.
+    certain = StrategyClass([0.1, 0.5], 0)
+    weak = interim.ex_post_dominance(certain)
+    assert weak
+    assert not weak.strict
+    assert interim.ex_post_dominance(certain, [0, 0.3, 1]).strict
+    assert not interim.dominance(certain, StrategyClass([0.05, 1], 0)).strict
+
+
+@pytest.mark.parametrize("family", ["normal", "uniform", "laplace", stats.gumbel_r])
+@pytest.mark.parametrize("n_opponents", [2, 7])
+def test_equal_opponents_are_like_a_list_of_them(family, n_opponents):
+    own = StrategyClass.constant_error(n_strategies=12, family=family)
+    listed = [(own.bias, own.std)] * n_opponents
+    expected = interim.expected_payoff(
+        own.bias[:, None], own.std[:, None], listed, reward=2, family=family
+    )
+    found = interim.payoff_matrix(own, reward=2, n_opponents=n_opponents)
+    assert_allclose(found, expected, rtol=1e-9)
+    stable = [(own[j],) * 2 for j in range(12) if expected[:, j].argmax() == j]
+    assert interim.pure_equilibria(own, reward=2, n_opponents=n_opponents) == stable
+
+
+def test_many_players_without_a_pure_equilibrium_are_told_so():
+    own = StrategyClass.constant_error(family="uniform")
+    with pytest.warns(UserWarning, match="10 players have no pure"):
+        found = interim.equilibrium(own, n_opponents=9)
+    chosen = own[found.strategies[0].argmax()]
+    payoffs = interim.expected_payoff(own.bias, own.std, [chosen] * 9, family="uniform")
+    assert not found.exact
+    assert found.regret == pytest.approx(payoffs.max() - found.payoffs[0])
+
+
+def test_customers_take_the_closest_prediction():
+    rng = np.random.default_rng(0)
+    errors = [rng.normal(0.3, 1, 10**5), rng.uniform(-1, 1, 10**5), np.full(10**5, 0.4)]
+    players = [(0.3, 1), (0, 3**-0.5, "uniform"), (0.4, 0)]
+    simulated = np.square(errors).min(axis=0).mean()
+    assert interim.customer_loss(players) == pytest.approx(simulated, rel=0.01)
+    assert interim.customer_loss([(0, 1)] * 2) == pytest.approx(1 - 2 / np.pi)
+
+
+@MIXTURES
+@pytest.mark.parametrize(
+    ("weight", "centre", "width"),
+    [(0.3, 2.3, 0.01), (1e-3, 0.7, 1e-6), (1e-4, 500, 1e-3)],
+)
+def test_a_narrow_mode_keeps_its_probability(weight, centre, width):
+    modes = [stats.Normal(), stats.Normal(mu=centre, sigma=width)]
+    family = stats.Mixture(modes, weights=[1 - weight, weight])
+    unopposed = interim.ex_post_payoff(0.2, 1, 1e4, reward=3, family=family)
+    assert unopposed == pytest.approx(3 - 1.04, abs=1e-9)
+    even = interim.win_probability(0, 1, [(0, 1)], family=family)
+    assert even == pytest.approx(0.5, abs=1e-9)
+    opponents, step = [(0, 1, family)], np.array([-1e-5, 1e-5])
+    rise = np.diff(interim.expected_payoff(0.5 + step, 1, opponents))[0] / 2e-5
+    assert interim.expected_payoff_gradient(0.5, 1, opponents)[0] == pytest.approx(rise)
+
+
+@MIXTURES
+def test_a_mode_too_narrow_to_integrate_is_refused():
+    family = stats.Mixture([stats.Normal(), stats.Normal(mu=2.3, sigma=1e-17)])
+    with pytest.raises(ValueError, match=r"^family cannot be integrated"):
+        interim.win_probability(0, 1, [(0, 1)], family=family)
+
+
 PAIR = StrategyClass([0, 1], 1)
 
 
@@ -132,6 +234,13 @@ PAIR = StrategyClass([0, 1], 1)
         (lambda: interim.dominance(PAIR, index=2), "index"),
         (lambda: interim.dominance(PAIR, [(0, 1)]), "opponent_strategies"),
         (lambda: interim.equilibrium(PAIR, reward=[1, 2]), "reward"),
+        (lambda: interim.equilibrium(PAIR, n_opponents=0), "n_opponents"),
+        (lambda: interim.payoff_matrix(PAIR, n_opponents=101), "n_opponents"),
+        (
+            lambda: interim.equilibrium(PAIR, StrategyClass([0], 1), n_opponents=2),
+            "opponent_strategies",
+        ),
+        (lambda: interim.customer_loss([]), "players"),
         (lambda: interim.ex_post_dominance(PAIR, []), "opponent_errors"),
         (lambda: interim.ex_post_payoff(0, 1, np.nan), "opponent_error"),
     ],

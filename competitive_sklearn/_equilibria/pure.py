@@ -68,9 +68,9 @@ def best_responses(payoffs: ArrayLike, tolerance: ArrayLike = 0.0) -> NDArray:
     return shortfalls(payoffs) <= np.asarray(tolerance)
 
 
-def dominant_strategies(payoffs: ArrayLike, tolerance: ArrayLike = 0.0) -> NDArray:
+def dominant_strategies(payoffs: ArrayLike) -> NDArray:
     """Return the indices of the rows that are best against every column."""
-    return np.flatnonzero(best_responses(payoffs, tolerance).all(axis=1))
+    return np.flatnonzero(best_responses(payoffs).all(axis=1))
 
 
 def strictly_dominant_strategies(payoffs: ArrayLike) -> NDArray:
@@ -79,17 +79,15 @@ def strictly_dominant_strategies(payoffs: ArrayLike) -> NDArray:
     return np.flatnonzero(best.all(axis=1) & (best.sum() == best.shape[1]))
 
 
-def dominated_strategies(payoffs: ArrayLike, tolerance: ArrayLike = 0.0) -> NDArray:
+def dominated_strategies(payoffs: ArrayLike) -> NDArray:
     """Return the indices of the rows that one other row beats in every column."""
     matrix = _matrix(payoffs, "payoffs")
-    to_beat = matrix + ROUNDING * np.abs(matrix) + np.asarray(tolerance)
+    to_beat = matrix + ROUNDING * np.abs(matrix)
     return np.flatnonzero([(matrix > row).all(axis=1).any() for row in to_beat])
 
 
 def pure_equilibria(
-    payoffs: ArrayLike,
-    opponent_payoffs: ArrayLike | None = None,
-    tolerance: ArrayLike = 0.0,
+    payoffs: ArrayLike, opponent_payoffs: ArrayLike | None = None
 ) -> NDArray:
     """Return each (row, column) of mutual best responses, (n_equilibria, 2).
 
@@ -98,7 +96,7 @@ def pure_equilibria(
     """
     own, other = check_game(payoffs, opponent_payoffs)
     regrets = np.maximum(shortfalls(own), shortfalls(other.T).T)
-    return np.argwhere(regrets <= np.asarray(tolerance))
+    return np.argwhere(regrets == 0)
 
 
 def best_response_dynamics(

@@ -1,5 +1,6 @@
 """The game at a single test point, where each player chooses a bias and a variance.
 
+"Interim" is the moment when the point is known, but not the players' training sets.
 A player's error is ``bias + std * Z``, where Z has mean 0 and variance 1. The player
 whose error is smallest in size earns ``reward - error**2``, and the others earn 0.
 Tied winners split it evenly.
@@ -13,6 +14,7 @@ sums at stake, ``E[(|reward| + error**2) * win]``, even when a win is very unlik
 """
 
 from ._payoffs import (
+    customer_loss,
     ex_post_payoff,
     ex_post_payoff_gradient,
     expected_payoff,
@@ -39,6 +41,7 @@ __all__ = [
     "Strategy",
     "StrategyClass",
     "best_response",
+    "customer_loss",
     "dominance",
     "equilibrium",
     "ex_post_dominance",

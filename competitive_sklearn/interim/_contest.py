@@ -6,13 +6,14 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._equilibria.pure import ROUNDING
 from . import _normal
 from ._families import NORMAL
 from ._integral import integral
 from ._players import Player, check_numbers, common_shape
 from ._table import table
 
-# A method plays n contests. It returns (2, n), with NaN for those that it leaves.
+# A method plays n contests. It returns (3, n), with NaN for those that it leaves.
 Method = Callable[[Player, list[Player], NDArray, bool], NDArray]
 
 FORMULA_BLOCK = 8192
@@ -27,14 +28,15 @@ def play(
     gradient: bool = False,
     name: str = "opponents[{}]",
 ) -> NDArray:
-    """Return the win probability and the payoff, or the payoff's gradient, (2, ...).
+    """Return the win probability, the payoff and a bound on its error, (3, ...).
 
+    With `gradient`, return the payoff's two derivatives, against single opponents.
     `name` is what an error message calls an opponent.
     """
     reward = check_numbers(reward, "reward")
     named = {name.format(i): opponent.bias for i, opponent in enumerate(opponents)}
     shape = common_shape(**{"bias and std": player.bias}, **named, reward=reward)
-    result = np.full((2, prod(shape)), np.nan)
+    result = np.full((3, prod(shape)), np.nan)
 
     def apply(method: Method, block: int) -> None:
         def take(array: NDArray) -> NDArray:
@@ -44,7 +46,7 @@ def play(
         for start in range(0, len(left), block):
             index = left[start : start + block]
             own, *others = (
-                Player(take(p.bias), take(p.std), p.family)
+                Player(take(p.bias), take(p.std), p.family, p.count)
                 for p in [player, *opponents]
             )
             result[:, index] = method(own, others, take(reward), gradient)
@@ -56,18 +58,19 @@ def play(
             _fill_table(result, shape, player, opponents[0], reward.item())
         apply(_certain, FORMULA_BLOCK)
         apply(_integral, max(INTEGRAL_BLOCK // (len(opponents) or 1), 1))
-    return result.reshape(2, *shape)
+    return result.reshape(3, *shape)[: 2 if gradient else 3]
 
 
 def _is_normal_duel(player: Player, opponents: list[Player]) -> bool:
-    return len(opponents) == 1 and player.family is opponents[0].family is NORMAL
+    duel = sum(opponent.count for opponent in opponents) == 1
+    return duel and player.family is opponents[0].family is NORMAL
 
 
 def _closed_form(
     player: Player, opponents: list[Player], reward: NDArray, gradient: bool
 ) -> NDArray:
     (opponent,) = opponents
-    result = np.empty((2, len(reward)))
+    result = np.empty((3, len(reward)))
     for formula, chosen in [
         (_normal.against_error, opponent.std == 0),
         (_normal.against_normal, opponent.std > 0),
@@ -86,16 +89,19 @@ def _fill_table(
     if min(sizes) < 2 or prod(sizes) != prod(shape) or np.isinf(opponent.bias).any():
         return
     pair = player, opponent
-    own, other = (Player(p.bias.ravel(), p.std.ravel(), p.family) for p in pair)
+    own, other = (
+        Player(p.bias.ravel(), p.std.ravel(), p.family, p.count) for p in pair
+    )
     values = table(own, other, reward)
     if values is not None:
         rows, columns = (np.arange(p.bias.size).reshape(p.bias.shape) for p in pair)
-        result[:] = values[:, rows, columns].reshape(2, -1)
+        result[:] = values[:, rows, columns].reshape(3, -1)
 
 
 def _ties(player: Player, opponents: list[Player]) -> NDArray:
     """Count the opponents that are certain to make an error of the player's size."""
-    equal = [(o.std == 0) & (abs(o.bias) == abs(player.bias)) for o in opponents]
+    size = abs(player.bias)
+    equal = [o.count * (o.std == 0) * (abs(o.bias) == size) for o in opponents]
     return np.sum(equal, axis=0) * (player.std == 0)
 
 
@@ -105,11 +111,13 @@ def _certain(
     """Play where the player's error is certain, or where nobody can beat it."""
     alone = np.all([np.isinf(opponent.bias) for opponent in opponents], axis=0)
     if gradient:
-        return np.where(alone, [-2 * player.bias, -2 * player.std], np.nan)
+        return np.where(alone, [-2 * player.bias, -2 * player.std, 0 * reward], np.nan)
     unbeaten = np.prod([o.survival(np.abs(player.bias)) for o in opponents], axis=0)
     share = np.where(alone, 1, unbeaten / (1 + _ties(player, opponents)))
-    payoff = share * (reward - player.bias**2 - player.std**2)
-    return np.where(alone | (player.std == 0), [share, payoff], np.nan)
+    loss = player.bias**2 + player.std**2
+    error = ROUNDING * share * (abs(reward) + loss)
+    result = [share, share * (reward - loss), error]
+    return np.where(alone | (player.std == 0), result, np.nan)
 
 
 def _integral(

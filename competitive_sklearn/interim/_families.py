@@ -108,7 +108,7 @@ def check_family(family: Any, name: str = "family") -> Family:
             std, sf = float(family.standard_deviation()), family.ccdf
         else:
             std, sf = float(family.std()), family.sf
-        mean, pdf = float(family.mean()), family.pdf
+        mean, pdf, cdf = float(family.mean()), family.pdf, family.cdf
     except (AttributeError, TypeError) as error:
         raise ValueError(
             f"{name} must be one of {list(FAMILIES)}, or one continuous SciPy "
@@ -128,10 +128,14 @@ def check_family(family: Any, name: str = "family") -> Family:
     ladder = 4.0 ** np.arange(40)
     with np.errstate(all="ignore"):
         inside = ladder[density(ladder) + density(-ladder) > 0]
-    knots = ladder[ladder <= 4 * max([1, *inside, *ends])]
+        last = 4 * max([1, *inside, *ends])
+        # A narrow mode can lie between two of them.
+        while last < 1e8 and sf(mean + std * last) + cdf(mean - std * last) > 1e-14:
+            last *= 4
+    knots = ladder[ladder <= last]
     return Family(
         density,
-        lambda z: family.cdf(mean + std * np.maximum(z, -knots[-1])),
+        lambda z: cdf(mean + std * np.maximum(z, -knots[-1])),
         lambda z: sf(mean + std * np.minimum(z, knots[-1])),
         knots=tuple(knots),
         kinks=(0, *ends),

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._players import Player
-from ._quadrature import integrate
+from ._quadrature import NODES, WEIGHTS, integrate
 
 
 def integral(
     player: Player, opponents: list[Player], reward: NDArray, gradient: bool
 ) -> NDArray:
-    """Return the win probability and the payoff, or the payoff's gradient, (2, n).
+    """Return the win probability and the payoff, or its gradient, then its error, (3, n).
 
     An error of size t earns h(t) = (reward - t²)·Π P[an opponent's is larger]. The
     payoff is E[h(|X|)], and its derivatives are E[h'·sign X] and E[h'·sign X·Z].
@@ -36,14 +36,28 @@ def integral(
             own, anchor, offset, margin * slope - 2 * (anchor + offset) * beaten
         )
 
-    terms = integrate(integrand, low, high, owner, len(reward))
+    # A user's density may have a narrow mode anywhere. Its cdf tells what the nodes miss.
+    dense = [player, *opponents] if gradient else [player]
+    unknown = [each for each in dense if each.family.bulk is None]
+
+    def unseen(panel: NDArray, low: NDArray, high: NDArray) -> NDArray:
+        index, anchor = owner[panel, None], anchors[panel, None]
+        half, missed = (high - low) / 2, np.zeros(len(panel))
+        for each in (each[index] for each in unknown):
+            nodes = (low + half)[:, None] + half[:, None] * NODES
+            seen = each.density(anchor, nodes) @ WEIGHTS * half
+            first, last = each.survival(anchor, np.c_[low, high]).T
+            missed += np.where(each.std[:, 0] > 0, np.abs(first - last - seen), 0)
+        return missed
+
+    terms, errors = integrate(integrand, low, high, owner, len(reward), unseen)
     if not gradient:
-        return terms
+        return np.vstack([terms, errors[1] * sum(o.count for o in opponents)])
     # h drops to 0 at the smallest error that an opponent is certain to make.
     limit = np.min([np.where(o.std > 0, np.inf, abs(o.bias)) for o in opponents], 0)
     drop = (reward - limit**2) * np.prod([o.survival(limit) for o in opponents], 0)
     terms -= np.where(limit < np.inf, _by_sign(player, limit, 0.0, drop), 0)
-    return terms[:2] - terms[2:]
+    return np.vstack([terms[:2] - terms[2:], errors[0]])
 
 
 def _by_sign(

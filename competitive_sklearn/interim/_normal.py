@@ -1,13 +1,15 @@
 """Closed forms for a normal error against one normal or realised error.
 
-Each returns (2, n): the win probability and the payoff or, for the `gradient`, the
-payoff's derivatives by bias and std. NaN marks what is lost to cancellation.
+Each returns (3, n): the win probability and the payoff or, for the `gradient`, the
+payoff's derivatives by bias and std; then a bound on the payoff's error. NaN marks what
+is lost to cancellation.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import erf, ndtr, owens_t
 
+from .._equilibria.pure import ROUNDING
 from ._families import NORMAL, ROOT2
 from ._players import Player
 
@@ -35,7 +37,9 @@ def against_error(
             np.sign(player.bias) * (margin * first - 2 * (bias * win + std * first)),
             margin * second - 2 * (bias * first + std * (win + second)),
         ]
-    return np.where(_precise(player, reward, win, loss, below), result, np.nan)
+    return _bounded(
+        result, player, reward, win, loss, below * (1 + high.clip(max=0) ** 2)
+    )
 
 
 def against_normal(
@@ -76,13 +80,19 @@ def against_normal(
             np.sign(player.bias) * ((weight * margin).sum(axis=0) - 2 * mean),
             (weight * tilted).sum(axis=0) - 2 * std * (win + slope1),
         ]
-    return np.where(_precise(player, reward, win, loss, 1.0), result, np.nan)
+    return _bounded(result, player, reward, win, loss, 1.0)
 
 
-def _precise(
-    player: Player, reward: NDArray, win: NDArray, loss: NDArray, term: NDArray | float
+def _bounded(
+    result: list[NDArray],
+    player: Player,
+    reward: NDArray,
+    win: NDArray,
+    loss: NDArray,
+    term: NDArray | float,
 ) -> NDArray:
-    """Mark what survives, where `win` was subtracted from terms as large as `term`."""
+    """Add the error, where `win` was subtracted from terms as large as `term`."""
     floor, prize = CANCELLATION * term, np.abs(reward)
     stake = prize + player.bias**2 + player.std**2
-    return (player.std > 0) & (win >= floor) & (prize * win + loss >= floor * stake)
+    kept = (player.std > 0) & (win >= floor) & (prize * win + loss >= floor * stake)
+    return np.where(kept, [*result, ROUNDING / 4 * term * stake], np.nan)

@@ -191,3 +191,22 @@ def win_probability(
     """
     player = check_player(bias, std, family)
     return np.minimum(play(player, check_opponents(opponents, family), 0)[0], 1)
+
+
+def customer_loss(players: Iterable[tuple], *, family: Any = "normal") -> NDArray:
+    """Return the mean squared error of the closest of several independent players.
+
+    `players` and `family` are like `opponents` and `family` in :func:`expected_payoff`.
+
+    Examples
+    --------
+    >>> from competitive_sklearn import interim
+    >>> print(interim.customer_loss([(0, 1)] * 2).round(4))
+    0.3634
+    """
+    firms = check_opponents(players, family, "players")
+    if not firms:
+        raise ValueError("players must not be empty.")
+    # With no reward, each player pays the loss of the customers that it wins.
+    rest = (firms[:i] + firms[i + 1 :] for i in range(len(firms)))
+    return 0 - np.sum([play(p, o, 0)[1] for p, o in zip(firms, rest, strict=True)], 0)

@@ -14,6 +14,7 @@ from ._families import Family, check_family
 class Player:
     """The error ``bias + std * Z``; `bias` and `std` have the same shape.
 
+    With a `count`, it is the smallest in size of that many independent such errors.
     The methods take the size of an error as ``anchor + offset``. With the anchor at
     the bias, they stay exact however small `std` is beside it.
     """
@@ -21,9 +22,10 @@ class Player:
     bias: NDArray
     std: NDArray
     family: Family
+    count: int = 1
 
     def __getitem__(self, index: Any) -> "Player":
-        return Player(self.bias[index], self.std[index], self.family)
+        return Player(self.bias[index], self.std[index], self.family, self.count)
 
     def scores(self, anchor: Any, offset: Any = 0.0) -> tuple[NDArray, NDArray]:
         """Return the Z of the positive, and of the negative, error of this size."""
@@ -33,7 +35,7 @@ class Player:
         )
 
     def density(self, anchor: Any, offset: Any = 0.0) -> NDArray:
-        """Return the density of the error's size, or 0 where `std` is 0."""
+        """Return the density of one error's size, or 0 where `std` is 0."""
         above, below = map(self.family.pdf, self.scores(anchor, offset))
         return np.where(self.std > 0, (above + below) / self.std, 0)
 
@@ -41,6 +43,8 @@ class Player:
         """Return the probability that the error is at least this large."""
         above, below = self.scores(anchor, offset)
         chance = self.family.sf(above) + self.family.cdf(below)
+        if self.count > 1:
+            chance = chance**self.count
         if self.std.all():
             return chance
         return np.where(self.std > 0, chance, np.abs(self.bias) - anchor >= offset)
@@ -82,7 +86,9 @@ def check_player(
     )
 
 
-def check_opponents(opponents: Iterable[tuple], family: Any) -> list[Player]:
+def check_opponents(
+    opponents: Iterable[tuple], family: Any, name: str = "opponents"
+) -> list[Player]:
     """Return the opponents as Players, of `family` unless they name their own."""
     listed = list(opponents) if isinstance(opponents, Iterable) else [opponents]
     players = []
@@ -90,9 +96,9 @@ def check_opponents(opponents: Iterable[tuple], family: Any) -> list[Player]:
         parts = list(opponent) if isinstance(opponent, Iterable) else []
         if len(parts) not in (2, 3):
             raise ValueError(
-                "opponents must be a list of (bias, std) or (bias, std, family), "
-                f"such as [(0, 1)]; opponents[{i}] is {opponent!r}."
+                f"{name} must be a list of (bias, std) or (bias, std, family), "
+                f"such as [(0, 1)]; {name}[{i}] is {opponent!r}."
             )
         bias, std, own_family = [*parts, family][:3]
-        players.append(check_player(bias, std, own_family, f"opponents[{i}]'s "))
+        players.append(check_player(bias, std, own_family, f"{name}[{i}]'s "))
     return players

@@ -1,17 +1,21 @@
 """Best responses, dominance and equilibria over classes of strategies."""
 
+import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _equilibria
 from .._equilibria import Equilibrium
-from .._equilibria.pure import ROUNDING
-from ._payoffs import ex_post_payoff, expected_payoff
-from ._players import check_numbers, check_opponents
+from ._contest import play
+from ._families import NORMAL
+from ._players import Player, check_numbers, check_opponents, check_player
 from ._strategies import Strategy, StrategyClass
+
+MAX_OPPONENTS = 100
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,14 @@ class Dominance:
         The strategy that was judged.
     counterexample : Counterexample or None
         The case in which it falls furthest short, or None if it is dominant.
+    strict : bool
+        Whether it also earns more than every other strategy in every case, by more than
+        the error of the computation.
     """
 
     strategy: Strategy
     counterexample: Counterexample | None
+    strict: bool = False
 
     def __bool__(self) -> bool:
         return self.counterexample is None
@@ -57,6 +65,7 @@ def payoff_matrix(
     opponent_strategies: StrategyClass | None = None,
     *,
     reward: float = 1,
+    n_opponents: int = 1,
 ) -> NDArray:
     """Return the expected payoff of each strategy against each of the opponent's.
 
@@ -68,19 +77,15 @@ def payoff_matrix(
         The opponent's choices. By default they are the same.
     reward : float, default=1
         What the winner earns, before its squared error is subtracted.
+    n_opponents : int, default=1
+        How many independent opponents all play the column's strategy; at most 100.
 
     Returns
     -------
     ndarray of shape (n_strategies, n_opponent_strategies)
     """
-    own, other = _check(strategies, opponent_strategies, reward)
-    return expected_payoff(
-        own.bias[:, None],
-        own.std[:, None],
-        [(other.bias, other.std, other.family)],
-        reward=reward,
-        family=own.family,
-    )
+    own, other = _check(strategies, opponent_strategies, reward, n_opponents)
+    return _play(own, [_columns(other, n_opponents)], reward)[0]
 
 
 def best_response(
@@ -98,14 +103,10 @@ def best_response(
     Strategy(bias=0.0, std=1.0, family='normal')
     """
     own, _ = _check(strategies, None, reward)
-    opponents = list(opponents) if isinstance(opponents, Iterable) else opponents
-    if any(player.bias.ndim for player in check_opponents(opponents, own.family)):
+    players = check_opponents(opponents, own.family)
+    if any(player.bias.ndim for player in players):
         raise ValueError("opponents must each have one bias and one std, not arrays.")
-    payoffs = expected_payoff(
-        own.bias, own.std, opponents, reward=reward, family=own.family
-    )[:, None]
-    best = _equilibria.best_responses(payoffs, _tolerance(payoffs, reward))
-    return own[int(best.argmax())]
+    return own[int(_with_ties(own, players, reward).argmax())]
 
 
 def dominance(
@@ -124,11 +125,12 @@ def dominance(
     Examples
     --------
     >>> from competitive_sklearn import interim
-    >>> bool(interim.dominance(interim.StrategyClass.constant_error(), reward=5))
-    True
+    >>> verdict = interim.dominance(interim.StrategyClass.constant_error(), reward=5)
+    >>> bool(verdict), verdict.strict
+    (True, True)
     """
     own, other = _check(strategies, opponent_strategies, reward)
-    return _judge(own, other, payoff_matrix(own, other, reward=reward), reward, index)
+    return _judge(own, other, _with_ties(own, [_columns(other)], reward), index)
 
 
 def ex_post_dominance(
@@ -142,7 +144,9 @@ def ex_post_dominance(
 
     The errors tried are `opponent_errors`, (n_errors,). By default they are 500
     even steps up to the largest ``|bias| + 6 * std``, one just above each certain
-    error, and infinity. The other arguments are those of :func:`dominance`.
+    error, and infinity. Strictness leaves out an error of 0, which nobody beats, and
+    of the default errors those past the largest ``|bias| + 3 * std``, where gains fade
+    into rounding. The other arguments are those of :func:`dominance`.
 
     Examples
     --------
@@ -154,7 +158,9 @@ def ex_post_dominance(
     Strategy(bias=1.0, std=0.0, family='normal')
     """
     own, _ = _check(strategies, None, reward)
+    reach = np.inf
     if opponent_errors is None:
+        reach = np.max(np.abs(own.bias) + 3 * own.std)
         largest = np.max(np.abs(own.bias) + 6 * own.std) or 1.0
         # A certain error's payoff jumps where it starts to win.
         jumps = np.nextafter(np.abs(own.bias[own.std == 0]), np.inf)
@@ -162,10 +168,10 @@ def ex_post_dominance(
     errors = check_numbers(opponent_errors, "opponent_errors", infinite=True).ravel()
     if not errors.size:
         raise ValueError("opponent_errors must not be empty.")
-    payoffs = ex_post_payoff(
-        own.bias[:, None], own.std[:, None], errors, reward=reward, family=own.family
-    )
-    return _judge(own, errors.tolist(), payoffs, reward, index)
+    realised = Player(errors, np.zeros(len(errors)), NORMAL)
+    telling = (errors != 0) & (np.abs(errors) <= np.nextafter(reach, np.inf))
+    payoffs = _with_ties(own, [realised], reward)
+    return _judge(own, errors.tolist(), payoffs, index, telling)
 
 
 def pure_equilibria(
@@ -173,10 +179,12 @@ def pure_equilibria(
     opponent_strategies: StrategyClass | None = None,
     *,
     reward: float = 1,
+    n_opponents: int = 1,
 ) -> list[tuple[Strategy, Strategy]]:
     """Return every pair of strategies that are best responses to each other.
 
-    The arguments are those of :func:`payoff_matrix`.
+    The arguments are those of :func:`payoff_matrix`. Several opponents share the
+    player's `strategies`, and only equilibria in which all play alike count.
 
     Examples
     --------
@@ -185,10 +193,9 @@ def pure_equilibria(
     >>> [(a.bias, b.bias) for a, b in interim.pure_equilibria(frontier)]
     [(0.68, 0.68)]
     """
-    own, other = _check(strategies, opponent_strategies, reward)
-    game = _game(own, other, reward)
-    pairs = _equilibria.pure_equilibria(*game, _tolerance(np.array(game), reward))
-    return [(own[row], other[column]) for row, column in pairs]
+    own, other = _check(strategies, opponent_strategies, reward, n_opponents)
+    pairs = _equilibria.pure_equilibria(*_game(own, other, reward, n_opponents))
+    return [(own[i], other[j]) for i, j in pairs if n_opponents == 1 or i == j]
 
 
 def equilibrium(
@@ -196,10 +203,12 @@ def equilibrium(
     opponent_strategies: StrategyClass | None = None,
     *,
     reward: float = 1,
+    n_opponents: int = 1,
 ) -> Equilibrium:
     """Return the equilibrium, pure or mixed, that ``solve_game`` picks.
 
-    The arguments are those of :func:`payoff_matrix`.
+    The arguments are those of :func:`pure_equilibria`. With several opponents and no
+    pure equilibrium, it warns and returns the strategy of least regret.
 
     Examples
     --------
@@ -208,12 +217,22 @@ def equilibrium(
     >>> interim.equilibrium(frontier).strategies
     (array([1., 0., 0.]), array([1., 0., 0.]))
     """
-    own, other = _check(strategies, opponent_strategies, reward)
-    return _equilibria.solve_game(*_game(own, other, reward))
+    own, other = _check(strategies, opponent_strategies, reward, n_opponents)
+    game = _game(own, other, reward, n_opponents)
+    if n_opponents == 1:
+        return _equilibria.solve_game(*game)
+    found = _equilibria.symmetric_equilibrium(game[0], n_opponents)
+    if not found.exact:
+        warnings.warn(
+            f"{n_opponents + 1} players have no pure symmetric equilibrium among these "
+            f"strategies. The result is the one with the least regret, {found.regret:.3g}.",
+            stacklevel=2,
+        )
+    return found
 
 
 def _check(
-    own: StrategyClass, other: StrategyClass | None, reward: float
+    own: StrategyClass, other: StrategyClass | None, reward: float, count: int = 1
 ) -> tuple[StrategyClass, StrategyClass]:
     other = own if other is None else other
     for name, value in ("strategies", own), ("opponent_strategies", other):
@@ -221,39 +240,61 @@ def _check(
             raise TypeError(f"{name} must be a StrategyClass; got {value!r}.")
     if np.ndim(reward):
         raise ValueError(f"reward must be one number; got {reward!r}.")
+    whole = isinstance(count, Integral) and not isinstance(count, bool)
+    if not (whole and 1 <= count <= MAX_OPPONENTS):
+        raise ValueError(
+            f"n_opponents must be an integer from 1 to {MAX_OPPONENTS}; got {count!r}."
+        )
     return own, other
 
 
+def _columns(strategies: StrategyClass, count: int = 1) -> Player:
+    player = check_player(strategies.bias, strategies.std, strategies.family)
+    return replace(player, count=int(count))
+
+
+def _play(own: StrategyClass, opponents: list[Player], reward: float) -> NDArray:
+    """Return the payoffs and bounds on their errors, (2, n_strategies, n_cases)."""
+    return play(_columns(own)[:, None], opponents, reward)[1:]
+
+
+def _with_ties(own: StrategyClass, opponents: list[Player], reward: float) -> NDArray:
+    """Return the payoffs, with all that could be their column's best made equal to it."""
+    payoffs, errors = _play(own, opponents, reward)
+    unbeaten = payoffs + errors >= (payoffs - errors).max(axis=0)
+    return np.where(unbeaten, payoffs.max(axis=0), payoffs)
+
+
 def _game(
-    own: StrategyClass, other: StrategyClass, reward: float
+    own: StrategyClass, other: StrategyClass, reward: float, count: int
 ) -> tuple[NDArray, NDArray]:
-    payoffs = payoff_matrix(own, other, reward=reward)
-    mirror = payoffs if other is own else payoff_matrix(other, own, reward=reward)
+    if count > 1 and other is not own:
+        raise ValueError(
+            "opponent_strategies must be None when n_opponents is above 1: only "
+            "symmetric games of more than two players are solved."
+        )
+    payoffs = _with_ties(own, [_columns(other, count)], reward)
+    mirror = payoffs if other is own else _with_ties(other, [_columns(own)], reward)
     return payoffs, mirror.T
-
-
-def _tolerance(payoffs: NDArray, reward: float) -> float:
-    """Return the difference in payoff that is too small to be sure of."""
-    return 1e-10 * np.abs(payoffs).max() + ROUNDING * abs(reward)
 
 
 def _judge(
     own: StrategyClass,
     cases: StrategyClass | Sequence[float],
     payoffs: NDArray,
-    reward: float,
     index: int | None,
+    telling: NDArray | slice = slice(None),
 ) -> Dominance:
-    """Judge dominance from `payoffs`, (n_strategies, n_cases)."""
-    dominant = _equilibria.dominant_strategies(payoffs, _tolerance(payoffs, reward))
-    everyone = np.arange(len(own))
+    """Judge `payoffs`, (n_strategies, n_cases); strictness, by the `telling` cases."""
+    dominant = _equilibria.dominant_strategies(payoffs)
     if index is None:
-        pool = dominant if dominant.size else everyone
+        pool = dominant if dominant.size else np.arange(len(own))
         index = int(pool[np.abs(own.bias[pool]).argmin()])
     elif index not in range(-len(own), len(own)):
         raise ValueError(f"index must pick one of {len(own)} strategies; got {index}.")
-    if everyone[index] in dominant:
-        return Dominance(own[index], None)
+    if index % len(own) in dominant:
+        n_best = _equilibria.best_responses(payoffs)[:, telling].sum(axis=0)
+        return Dominance(own[index], None, len(dominant) == 1 and all(n_best == 1))
     gains = _equilibria.shortfalls(payoffs)[index]
     case = int(gains.argmax())
     better = own[int(payoffs[:, case].argmax())]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 from numpy.typing import NDArray
 
+from .._equilibria.pure import ROUNDING
 from ._players import Player
 
 # A separate integral takes about this many evaluations of a player's curves.
@@ -16,7 +17,7 @@ EVALUATIONS_PER_BLOCK = 2**15
 
 
 def table(player: Player, opponent: Player, reward: float) -> NDArray | None:
-    """Return win probabilities and payoffs, (2, n, m), of (n,) against (m,) errors.
+    """Return win chances, payoffs and their errors, (3, n, m), of (n,) against (m,).
 
     NaN marks the entries that shared nodes cannot resolve. The result is None if
     they do not suit the families, or would save no time.
@@ -26,20 +27,25 @@ def table(player: Player, opponent: Player, reward: float) -> NDArray | None:
         return None
     bulk = max(player.family.bulk, opponent.family.bulk)
     edges = np.unique(np.r_[0, _edges(player, bulk), _edges(opponent, bulk)])
-    # With straight densities the integrand is a quintic, which three nodes get right.
-    nodes, weights = leggauss(3 if player.family.linear & opponent.family.linear else 8)
-    if len(edges) * len(nodes) * (n + m) > EVALUATIONS_PER_PAIR * n * m:
+    # With straight densities the integrand is a polynomial, which these nodes get right.
+    linear = player.family.linear and opponent.family.linear
+    n_nodes = 2 + opponent.count if linear else 8 + 2 * opponent.count
+    if len(edges) * n_nodes * (n + m) > EVALUATIONS_PER_PAIR * n * m:
         return None
+    nodes, weights = leggauss(n_nodes)
     half = np.diff(edges)[:, None] / 2
     sizes, weights = (edges[:-1, None] + half * (1 + nodes)).ravel(), half * weights
     weights = np.array([weights.ravel(), weights.ravel() * (reward - sizes**2)])
-    result = np.zeros((2, n, m))
+    result = np.zeros((3, n, m))
     step = max(EVALUATIONS_PER_BLOCK // max(n, m), 64)
     for start in range(0, len(sizes), step):
         block = slice(start, start + step)
         density = player[:, None].density(sizes[block])
         survival = opponent[:, None].survival(sizes[block])
-        result += (density * weights[:, None, block]) @ survival.T
+        result[:2] += (density * weights[:, None, block]) @ survival.T
+    stake = (abs(reward) + reward) * result[0] - result[1]
+    blur = abs(player.bias[:, None]) / player.std[:, None]
+    result[2] = ROUNDING * stake * (4 * opponent.count + blur)
     # Rounded nodes blur a very narrow density, and rare wins lie outside the bulk.
     # An impossible win is no loss of precision.
     result[:, (result[0] < 1e-6) & ~_hopeless(player, opponent)] = np.nan
