@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from competitive_sklearn import bias_variance_curve, check_theory, interim
 
@@ -74,7 +75,12 @@ def test_the_assumptions_hold_where_they_are_built_in(normal):
     )
     # The chain rule through each point gives the slope of the predicted payoff.
     finite = (check.predicted_payoffs[3, 2] - check.predicted_payoffs[1, 2]) / 0.2
-    assert check.assumptions.statistic["conclusion"] == pytest.approx(finite, rel=0.05)
+    chain = points.payoff_by_bias2 * points.bias2_slope
+    chain += points.payoff_by_error * points.error_slope
+    assert chain @ weights == pytest.approx(finite, rel=0.05)
+    gains = check.payoffs[:2, 2] - check.payoffs[2, 2]
+    slope = (-gains / [0.2, 0.1])[gains.argmax()]
+    assert check.assumptions.statistic["conclusion"] == pytest.approx(slope)
     bias2, total = points.bias**2, points.bias**2 + points["std"] ** 2
 
     def payoff(bias2, total):
@@ -95,6 +101,74 @@ def test_the_direction_and_order_of_the_values_do_not_matter():
     assert_allclose(
         check_theory(flipped).assumptions.statistic, plain.assumptions.statistic
     )
+
+
+def test_values_that_are_not_numbers_are_ordered_by_their_variance():
+    X, y = linear_rows()
+    options = {"param_name": "max_depth", "keep_predictions": True, "n_resamples": 20}
+    one, other = (
+        check_theory(
+            bias_variance_curve(
+                DecisionTreeRegressor(), X, y, param_range=depths, cv=2, **options
+            )
+        )
+        for depths in ([None, 1, 2, 50, 3], [3, 1, 50, None, 2])
+    )
+    assert_allclose(one.assumptions.statistic, other.assumptions.statistic)
+    assert one.param_range[one.monopoly] == other.param_range[other.monopoly]
+    assert one.verdict == other.verdict
+
+
+@pytest.mark.parametrize(("reward", "verdict"), [(1, "holds"), (-5, "fails")])
+def test_the_conclusion_follows_the_payoffs(reward, verdict):
+    check = check_theory(curve(Shrunk(), [0.46, 0.5, 0.6]), reward=reward)
+    gain = check.payoffs[0, 1] - check.payoffs[1, 1]
+    assert (gain > 0, check.verdict) == (verdict == "holds", verdict)
+
+
+def test_a_gain_within_the_noise_settles_nothing():
+    class Reseeded(Shrunk):
+        def predict(self, X):
+            rng = np.random.default_rng([self.random_state, self.t])
+            return rng.normal(size=len(X))
+
+    checks = [
+        check_theory(curve(Reseeded(), range(6), n_resamples=20, random_state=seed))
+        for seed in range(10)
+    ]
+    assert {check.verdict for check in checks} == {"cannot tell"}
+    assert not checks[0].assumptions.holds["conclusion"]
+    assert "cannot tell whether" in repr(checks[0])
+
+
+def test_the_standard_error_covers_luck_that_all_points_share():
+    class Shared(Shrunk):
+        def predict(self, X):
+            return super().predict(X[:1]).repeat(len(X))
+
+    checks = [
+        check_theory(curve(Shared(), [0.1, 0.6, 2], n_resamples=40, random_state=seed))
+        for seed in range(12)
+    ]
+    spread = np.std([c.payoffs[0, 1] - c.payoffs[1, 1] for c in checks], ddof=1)
+    assert 0.6 < np.mean([check.gain_se[0] for check in checks]) / spread < 1.7
+
+
+def test_with_truth_a3_is_about_the_noiseless_bias():
+    def generate(n_samples, rng):
+        X = rng.normal(size=(n_samples, 1))
+        return X, X[:, 0] + rng.normal(size=n_samples)
+
+    options = {"param_name": "alpha", "param_range": [2, 4, 8], "n_test": 100}
+    options |= {"generate": generate, "n_samples": 10, "keep_predictions": True}
+    noisy, noiseless = (
+        check_theory(
+            bias_variance_curve(Ridge(fit_intercept=False), truth=t, **options)
+        )
+        for t in (None, lambda X: X)
+    )
+    assert noiseless.assumptions.statistic["A3"] == pytest.approx(1)
+    assert noisy.assumptions.statistic["A3"] < 0.8
 
 
 def test_broken_assumptions_are_caught(normal):

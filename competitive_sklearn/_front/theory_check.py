@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import normaltest
+from scipy.stats import norm, normaltest
 
 from .. import interim
 from .._engine.contest import MEASURES, row_blocks
 from .._engine.cross import cross_measures
 from .._rules.losses import Loss, Rules
 from .._rules.responses import Floats
+from .._rules.shares import Field, Opposition
 from .arguments import BadArgument, check_game_options, is_number
 from .decomposition_results import BiasVarianceCurve
 from .limits import check_bytes
@@ -24,6 +25,15 @@ MIN_RESAMPLES = 20
 NORMALITY_LEVEL = 0.01
 #: An assumption about every point counts as holding if it does at this share of them.
 MOST = 0.9
+#: The chance that noise alone makes the conclusion hold, or makes it fail.
+FALSE_VERDICT = 0.025
+#: The jackknife leaves out one of this many batches of resamples at a time.
+N_BATCHES = 10
+VERDICTS = {
+    "holds": "Regularising less pays.",
+    "fails": "Regularising less does not pay.",
+    "cannot tell": "These fits cannot tell whether regularising less pays.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +51,9 @@ class TheoryCheck(Report):
         error "se" of that over the test points, whether it "holds", and what it
         "measures". A1 to A3 hold at a share of 90% of the points, and A4 if the loss is
         convex at every inner value. A5, the correlation of "error_slope" and
-        "payoff_by_error", holds unless it is over two standard errors above 0.
+        "payoff_by_error", holds unless it is over two standard errors above 0. The
+        conclusion's statistic is the slope of `payoffs` against the monopoly value, from
+        the best less regularised value to that one. It holds if `verdict` says so.
     points : DataFrame
         One row for each test point, at the monopoly value: the "bias" and "std" of its
         errors and the "normality_p" of their test; "bias2_slope" and "error_slope", by
@@ -55,6 +67,12 @@ class TheoryCheck(Report):
     interior : bool
         Whether that value has neighbours on both sides, as the theorem supposes.
     reward : float
+    verdict : {"holds", "fails", "cannot tell"}
+        Whether some less regularised value earns clearly more than the monopoly value
+        against it, all earn clearly less, or neither.
+    gain_se : ndarray of shape (n_values,)
+        The standard error, over test points and resamples, of each value's gain on the
+        monopoly value.
     """
 
     payoffs: Floats
@@ -66,6 +84,8 @@ class TheoryCheck(Report):
     monopoly: int
     interior: bool
     reward: float
+    verdict: str | None = None
+    gain_se: Floats | None = None
 
     @property
     def table(self) -> pd.DataFrame:
@@ -81,11 +101,19 @@ class TheoryCheck(Report):
     def _parts(self) -> Sequence[str | pd.DataFrame]:
         choice = show_value({self.param_name: self.param_range[self.monopoly]})
         edge = "The monopoly choice is at an end of the range, so its slopes are one-sided."
+        table, assumptions = self.table, self.assumptions.astype({"holds": str})
+        notes = [] if self.interior else [edge]
+        if self.verdict:
+            table["gain"] = table["payoff"] - table["payoff"].iloc[self.monopoly]
+            table["gain_se"] = self.gain_se
+            notes.insert(0, VERDICTS[self.verdict])
+        if self.verdict == "cannot tell":
+            assumptions.loc["conclusion", "holds"] = self.verdict
         return [
             f"Against the monopoly choice, {choice}, with a reward of {self.reward:.4g}:",
-            self.table,
-            self.assumptions.astype({"holds": str}),
-            *([] if self.interior else [edge]),
+            table,
+            assumptions,
+            *notes,
         ]
 
 
@@ -96,16 +124,16 @@ def check_theory(
 
     The theorem says that when both players run the monopoly choice, each gains by
     regularising less. Its assumptions are checked at that choice, with slopes taken from
-    the neighbouring values. "More regularised" is the end of the range with the lower
-    variance. Errors are measured from the observed target, as a customer measures them,
-    so a point's bias includes its noise.
+    the neighbouring values. "More regularised" means less variable. Errors are measured
+    from the curve's `truth`, as in the paper. Without one they are measured from the
+    observed target, so a point's bias includes its noise.
 
     Parameters
     ----------
     curve : BiasVarianceCurve
         From ``bias_variance_curve(..., keep_predictions=True)``, with squared error, one
         output, at least 3 values and at least 20 resamples. Values that are not all
-        numbers are taken as equal steps, in their order.
+        numbers are taken as equal steps, in the order of their variance.
     reward : float or "auto", default="auto"
         As in `CompetitiveGridSearchCV`; "auto" goes by the test points' target.
 
@@ -130,7 +158,9 @@ def check_theory(
     """
     check_game_options("auto", reward, "auto")
     fits = _read_fits(curve)
-    first, monopoly = curve.results[0], curve.best_index
+    order, steps = _by_regularisation(curve)
+    monopoly = min(order[::-1], key=lambda index: curve.results[index].loss)
+    first = curve.results[monopoly]
     weights = first.weights
     y = (first.points["prediction"] - first.points["bias"]).to_numpy()[:, None]
     rules = Rules.of(Loss.of("squared_error", y, False), y, reward, weights)
@@ -146,10 +176,9 @@ def check_theory(
         payoffs += measures[MEASURES.index("payoff")]
         predicted += _predict(bias[:, rows], std[:, rows], rules) @ weights[rows]
 
-    order, steps = _by_regularisation(curve)
     place = order.index(monopoly)
     totals = np.square(bias) + np.square(std)
-    rise = np.gradient(np.square(bias[order]), steps, axis=0)[place]
+    rise = np.gradient(curve.by_point("bias2")[order], steps, axis=0)[place]
     # A bias that stays as it is must not fall by rounding.
     step = np.diff(steps)[max(place - 1, 0) : place + 1].min()
     rounding = rules.tolerance * np.abs(bias).max(axis=0) / step
@@ -165,16 +194,26 @@ def check_theory(
         first.points.index,
     )
     bends = np.diff(np.diff(totals[order] @ weights) / np.diff(steps))
+    gains, gain_se = _gains(fits, y[:, 0], monopoly, weights, rules)
+    less = order[:place]
+    verdict, *slope = _conclude(
+        gains[less], gain_se[less], steps[place] - steps[:place]
+    )
+    assumptions = _judge(points, weights, bends)
+    meaning = "payoff's slope in the regularisation"
+    assumptions.loc["conclusion"] = *slope, verdict == "holds", meaning
     return TheoryCheck(
         payoffs,
         predicted,
-        _judge(points, weights, bends),
+        assumptions,
         points,
         curve.param_name,
         curve.param_range,
         monopoly,
         0 < place < len(order) - 1,
         rules.reward,
+        verdict,
+        gain_se,
     )
 
 
@@ -189,7 +228,7 @@ def _read_fits(curve: BiasVarianceCurve) -> list[Floats]:
         "loss='squared_error'": first.loss_name == "squared_error",
         "a single output": "bias" in first.points,
         "keep_predictions=True": len(fits) == size,
-        "neither truth nor noise_variance": first.includes_noise,
+        "truth in place of noise_variance": first.noise_from != "noise_variance",
         "at least 3 values": size >= 3,
         f"n_resamples of at least {MIN_RESAMPLES}": first.n_resamples >= MIN_RESAMPLES,
     }
@@ -215,11 +254,51 @@ def _predict(bias: Floats, std: Floats, rules: Rules) -> Floats:
     return payoffs
 
 
+def _gains(
+    fits: list[Floats], y: Floats, monopoly: int, weights: Floats, rules: Rules
+) -> tuple[Floats, Floats]:
+    """Return each value's gain on the monopoly value, and its standard error."""
+
+    def gains(kept: Any) -> Floats:
+        payoffs = np.empty((len(fits), len(y)))
+        for rows in row_blocks(len(y), len(batches) * len(fits)):
+            errors = np.abs([own[kept, rows] - y[rows] for own in fits])
+            opponent = Opposition(errors[monopoly], True)
+            field = Field([opponent], np.arange(errors.shape[1]), rules.tolerance)
+            earned = field.shares(errors).share * (rules.reward - errors**2)
+            payoffs[:, rows] = earned.mean(axis=1)
+        return payoffs - payoffs[monopoly]
+
+    # Neighbouring resamples can be the two halves of one deal, so they stay together.
+    batches = np.arange(len(fits[0])) // 2 % N_BATCHES
+    by_point = gains(slice(None))
+    mean = by_point @ weights
+    by_point = (by_point - mean[:, None]) * weights
+    left_out = [gains(batches != batch) @ weights for batch in range(N_BATCHES)]
+    by_resample = (N_BATCHES - 1) * np.var(left_out, axis=0)
+    return mean, np.sqrt(np.square(by_point).sum(axis=1) + by_resample)
+
+
+def _conclude(gains: Floats, se: Floats, distances: Floats) -> tuple[str, float, float]:
+    """Return the verdict on the less regularised values, the payoff's slope and its se."""
+    if not len(gains):
+        return "cannot tell", np.nan, np.nan
+    # Any one of them may gain by luck, but to fail, all must lose.
+    clear = gains > norm.isf(FALSE_VERDICT / len(gains)) * se
+    best = np.lexsort([gains, clear])[-1]
+    losing = (gains < -norm.isf(FALSE_VERDICT) * se).all()
+    verdict = "holds" if clear.any() else "fails" if losing else "cannot tell"
+    return verdict, -gains[best] / distances[best], se[best] / distances[best]
+
+
 def _by_regularisation(curve: BiasVarianceCurve) -> tuple[list[int], Floats]:
     """Return the values' positions, most variable end first, and rising coordinates."""
     values = curve.param_range
-    numeric = all(map(is_number, values))
-    steps = np.array(values if numeric else range(len(values)), dtype=np.float64)
+    if not all(map(is_number, values)):
+        keys = [(-r.variance, r.bias2) for r in curve.results]
+        order = sorted(range(len(values)), key=lambda i: (keys[i], repr(values[i])))
+        return order, np.arange(len(values), dtype=np.float64)
+    steps = np.array(values, dtype=np.float64)
     if len(np.unique(steps)) < len(steps):
         raise ValueError("check_theory needs a curve with no value twice.")
     low, high = (curve.results[i].variance for i in (steps.argmin(), steps.argmax()))
@@ -279,14 +358,16 @@ def _judge(points: pd.DataFrame, weights: Floats, bends: Floats) -> pd.DataFrame
     rising = average(bias2_slope >= 0)
     convex = np.mean(bends > 0), np.nan
     linked = average(standardise(error_slope) * standardise(by_error))
-    slope = average(by_bias2 * bias2_slope + by_error * error_slope)
     rows = {
         "A1": (*normal, normal[0] >= MOST, "share with normal errors"),
         "A2": (*liked, liked[0] >= MOST, "share where variance pays over bias"),
         "A3": (*rising, rising[0] >= MOST, "share where regularising adds bias"),
         "A4": (*convex, convex[0] == 1, "share of values with a convex loss"),
-        "A5": (*linked, linked[0] <= 2 * linked[1], "correlation of two slopes"),
-        "conclusion": (*slope, slope[0] < 0, "payoff's slope in the regularisation"),
+        "A5": (
+            *linked,
+            linked[0] <= 2 * linked[1],
+            "correlation: added error and its price",
+        ),
     }
     columns = ["statistic", "se", "holds", "measures"]
     return pd.DataFrame(rows.values(), list(rows), columns)
