@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn.linear_model import Ridge
 
 from competitive_sklearn import CompetitiveGridSearchCV
-from competitive_sklearn._engine import workers as engine
+from competitive_sklearn._engine import shipping
 from competitive_sklearn._engine.workers import Task, Workers
 from competitive_sklearn.paths.dataset import Dataset
 from tests.witnesses import Tracer, Witness, assert_same_results, noisy_line, notes
@@ -47,7 +47,7 @@ def trees(log, fatal=None, **options):
 
 @pytest.mark.parametrize("n_resamples", [4, "auto"])
 def test_results_equal_local_ones(client, n_resamples, tmp_path, monkeypatch):
-    monkeypatch.setattr(engine, "SHIPPED_ROWS", 1)
+    monkeypatch.setattr(shipping, "SHIPPED_ROWS", 1)
     frame = pd.DataFrame(X)
     with parallel_config("dask"), config_context(working_memory=77):
         remote = trees(tmp_path / "fits", n_resamples=n_resamples).fit(frame, y)
@@ -92,7 +92,7 @@ def test_the_data_reach_each_worker_once_and_leave_after(client, tmp_path):
 
 
 def test_a_workers_death_loses_nothing(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(engine, "SHIPPED_ROWS", 1)
+    monkeypatch.setattr(shipping, "SHIPPED_ROWS", 1)
     with parallel_config("dask"):
         # The very first fit is fatal, when its worker may hold the only copy of the data.
         for fatal in (1, 15):

@@ -339,13 +339,14 @@ def test_workers_see_the_configuration():
 )
 def test_memory_spares_finished_fits(data, tmp_path, monkeypatch):
     run = partial(decompose, LinearRegression(), memory=tmp_path, **data)
-    first = run(n_resamples=4)
     fits, fit = [], LinearRegression.fit
     monkeypatch.setattr(LinearRegression, "fit", lambda *a: fits.append(1) or fit(*a))
+    first = run(n_resamples=4)
+    fits.clear()
     assert_same(run(n_resamples=4), first, rtol=0)
-    assert not fits
+    assert len(fits) == first.n_splits  # one check for each fold
     run(n_resamples=5)
-    assert len(fits) == first.n_splits
+    assert len(fits) == 3 * first.n_splits
 
 
 def test_verbose(capsys):

@@ -1,6 +1,7 @@
 """``memory=``: finished fits are reused, and nothing stale or damaged is."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,20 +11,27 @@ import pandas as pd
 import pytest
 from joblib import Memory
 from sklearn import config_context
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
 
-from competitive_sklearn import CompetitiveGridSearchCV
-from competitive_sklearn._engine.fingerprint import Fingerprints
+from competitive_sklearn import (
+    CompetitiveGridSearchCV,
+    bias_variance_curve,
+    empirical_game,
+)
 from tests.witnesses import Witness, assert_same_results, noisy_line, notes
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::competitive_sklearn.CompetitionWarning"
 )
 X, y = noisy_line()
-#: Two candidates on two folds, each with an ordinary fit and two resamples.
-N_FITS = 12
+#: Two candidates on two folds, each with an ordinary fit and three resamples.
+N_FITS = 16
+#: Of each candidate, one ordinary fit and one resample are made again.
+N_CHECKS = 4
 
 
 @pytest.fixture
@@ -33,7 +41,7 @@ def run(tmp_path):
 
     def run(X=X, y=y, depths=(1, 3), **options):
         before = len(notes(log))
-        defaults = {"memory": tmp_path / "memory", "cv": 2, "n_resamples": 2}
+        defaults = {"memory": tmp_path / "memory", "cv": 2, "n_resamples": 3}
         search = CompetitiveGridSearchCV(
             Witness(log), {"depth": depths}, refit=False, **defaults | options
         ).fit(X, y)
@@ -42,7 +50,7 @@ def run(tmp_path):
     return run
 
 
-def test_a_second_search_makes_no_fits(run, tmp_path):
+def test_a_second_search_makes_only_the_checks(run, tmp_path):
     plain, _ = run(memory=None)
     assert run()[1] == N_FITS
     folder = str(tmp_path / "memory")
@@ -52,16 +60,18 @@ def test_a_second_search_makes_no_fits(run, tmp_path):
         {"memory": folder, "n_jobs": 2},
     ]:
         search, n_fits = run(X.copy(), y.copy(), **options)
-        assert n_fits == 0
+        assert n_fits == N_CHECKS
         assert_same_results(search, plain)
 
 
-def test_a_larger_search_makes_only_the_new_fits(run):
+@pytest.mark.parametrize(
+    ("more", "n_new"), [({"depths": (2, 1, 3)}, N_FITS // 2), ({"n_resamples": 4}, 4)]
+)
+def test_a_larger_search_makes_only_the_new_fits(run, more, n_new):
     run()
-    assert run(depths=(2, 1, 3))[1] == N_FITS // 2
-    search, n_fits = run(n_resamples=3)
-    assert n_fits == 4
-    assert_same_results(search, run(n_resamples=3, memory=None)[0])
+    search, n_fits = run(**more)
+    assert n_fits == n_new + N_CHECKS
+    assert_same_results(search, run(memory=None, **more)[0])
 
 
 def nudged(array):
@@ -122,9 +132,8 @@ def test_damaged_entries_are_fitted_again(run, tmp_path):
     files[5].unlink()
     files[6].with_name("metadata.json").write_text("{")
     search, n_fits = run()
-    assert n_fits == 5
+    assert N_CHECKS < n_fits < N_FITS
     assert_same_results(search, first)
-    assert run()[1] == 0
 
 
 def test_a_failed_fit_is_tried_again(tmp_path):
@@ -145,55 +154,134 @@ def test_a_failed_fit_is_tried_again(tmp_path):
 
 def test_what_cannot_be_hashed_is_not_kept(run):
     endless = (1 for _ in iter(int, 1))
-    for n_expected in (N_FITS, 4):
+    for n_expected in (N_FITS, 4 + N_CHECKS // 2):
         with pytest.warns(UserWarning, match="cannot be hashed"):
             _, n_fits = run(scoring=lambda model, X, y: next(endless))
         assert n_fits == n_expected
 
 
-# Each is run with VALUE set to 1 and to 2, and defines `thing`.
-PROGRAMS = {
-    "lambda": "thing = lambda x: x + VALUE",
-    "global": "k = VALUE\nthing = lambda x: x + k",
-    "default": "def thing(x, *, k=VALUE): return k",
-    "closure": "thing = (lambda k: lambda: k)(VALUE)",
-    "helper": "def f(): return [VALUE for _ in 'a']\ndef thing(): return f()",
-    "cycle": "def f(): return thing() + VALUE\ndef thing(): return f()",
-    "memoised": "import functools\n"
-    "@functools.cache\ndef f(): return VALUE\nthing = lambda: f()",
-    "decorated": "import contextlib\n@contextlib.contextmanager\ndef thing(): yield VALUE",
-    "partial": "import functools\nthing = functools.partial(lambda: VALUE)",
-    "method": "class A:\n def fit(self): return super().fit(VALUE)\nthing = A()",
-    "base": "class A:\n def fit(self): return VALUE\nclass B(A): pass\nthing = B().fit",
-    "attribute": "class A:\n table = {'k': {VALUE}}\nthing = A()",
-    "property": "class A:\n k = property(lambda self: VALUE)\nthing = A()",
-    "static": "class A:\n f = staticmethod(lambda: VALUE)\nthing = A()",
-    "dataclass": "import dataclasses\n"
-    "@dataclasses.dataclass\nclass A:\n k: int = VALUE\nthing = A",
-    "estimator": "from sklearn.linear_model import Ridge\n"
-    "class A(Ridge):\n def fit(self, X, y, z=VALUE): pass\nthing = A()",
-    "module": "import own_module\nown_module.k = VALUE\nthing = lambda: own_module.f()",
-    "late import": "import own_module as m\nm.k = VALUE\n"
-    "def thing():\n from own_module import f\n return f()",
-    "mask": "import numpy\nthing = numpy.ma.masked_equal([1, 2], VALUE)",
-    "stream": "import sys, threading\nlock = threading.Lock()\nthing = lambda: (lock, VALUE)",
-}
+def test_an_unwritable_folder_is_refused_before_any_fit(run, tmp_path):
+    (tmp_path / "file").touch()
+    replaced = Memory(tmp_path / "replaced", verbose=0)
+    shutil.rmtree(tmp_path / "replaced")
+    (tmp_path / "replaced").touch()
+    for memory in (tmp_path / "file" / "below", str(tmp_path / "file"), replaced):
+        with pytest.raises(
+            ValueError, match="memory must be a folder that can be writ"
+        ):
+            run(memory=memory)
+    assert not notes(tmp_path / "fits")
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_code_is_known_by_what_it_does(name, tmp_path, monkeypatch):
-    (tmp_path / "own_module.py").write_text("k = 0\ndef f(): return k\n")
-    monkeypatch.syspath_prepend(tmp_path)
+#: Stands for all that a fit can read besides its arguments: a helper module, a library,
+#: a file or the environment. It names the one part whose behaviour has changed.
+WORLD = {"changed": None}
 
-    def fingerprint(value, padding=""):
-        names = {"__name__": "__main__"}
-        exec(padding + PROGRAMS[name].replace("VALUE", value), names)
-        return Fingerprints()(names["thing"])
 
-    assert (
-        fingerprint("1") == fingerprint("1", "\n\nunrelated = 1\n") != fingerprint("2")
+def shift(part):
+    return 0.5 * (WORLD["changed"] == part)
+
+
+class Worldly(RegressorMixin, BaseEstimator):
+    def __init__(self, name="a"):
+        self.name = name
+
+    def fit(self, X, y):
+        self.mean_ = y.mean() + shift(self.name)
+        self.mean_ += shift("ordinary fits" if len(y) == 80 else "resampled fits")
+        return self
+
+    def predict(self, rows):
+        return self.mean_ + rows[:, 0] + shift("one row") * (rows[:, 0] == X[-1, 0])
+
+
+def worldly_score(model, X, y):
+    return model.score(X, y) + shift("scorer")
+
+
+def worldly_loss(y_true, y_pred):
+    return abs(y_true - y_pred) ** (1 + shift("loss"))
+
+
+def worldly_search(memory, names="abcd", **options):
+    defaults = {
+        "cv": 3,
+        "n_resamples": 2,
+        "opponents": Worldly("opponent"),
+        "reward": 9,
+    }
+    return CompetitiveGridSearchCV(
+        Worldly(),
+        {"name": list(names)},
+        scoring=worldly_score,
+        loss=worldly_loss,
+        memory=memory,
+        **defaults | options,
+    ).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "a",
+        "d",
+        "opponent",
+        "scorer",
+        "loss",
+        "ordinary fits",
+        "resampled fits",
+        "one row",
+    ],
+)
+def test_a_change_that_no_key_can_see_gets_fresh_results(part, tmp_path, monkeypatch):
+    before = worldly_search(tmp_path)
+    monkeypatch.setitem(WORLD, "changed", part)
+    fresh = worldly_search(None)
+    with pytest.raises(AssertionError):
+        assert_same_results(before, fresh)
+    for _ in range(2):
+        assert_same_results(worldly_search(tmp_path), fresh)
+
+
+def test_a_fresh_entry_does_not_vouch_for_an_older_one(tmp_path, monkeypatch):
+    worldly_search(tmp_path, n_resamples=4)
+    monkeypatch.setitem(WORLD, "changed", "resampled fits")
+    worldly_search(tmp_path, names="ab")
+    assert_same_results(
+        worldly_search(tmp_path, n_resamples=4), worldly_search(None, n_resamples=4)
     )
-    sys.modules.pop("own_module", None)
+
+
+def test_games_and_decompositions_are_checked_too(tmp_path, monkeypatch):
+    def numbers(memory):
+        options = {"cv": 2, "n_resamples": 3, "memory": memory}
+        game = empirical_game(Worldly(), {"name": ["a", "b"]}, X, y, **options)
+        curve = bias_variance_curve(
+            Worldly(), X, y, param_name="name", param_range=["a", "b"], **options
+        )
+        return [*game.payoffs.ravel(), *curve.table["loss"]]
+
+    before = numbers(tmp_path)
+    monkeypatch.setitem(WORLD, "changed", "b")
+    assert numbers(tmp_path) == numbers(None) != before
+
+
+def test_candidates_that_look_alike_do_not_share_fits(tmp_path):
+    def make(offset):
+        class Shifted(Worldly):
+            def predict(self, X):
+                return super().predict(X) + offset
+
+        return Shifted()
+
+    def search(memory, offsets):
+        grid = {"model": [make(offset) for offset in offsets]}
+        return CompetitiveGridSearchCV(
+            Pipeline([("model", Worldly())]), grid, cv=2, n_resamples=2, memory=memory
+        ).fit(X, y)
+
+    for offsets in ([0, 1], [0, 1], [1, 0]):
+        assert_same_results(search(tmp_path, offsets), search(None, offsets))
 
 
 SCRIPT = """
@@ -246,5 +334,6 @@ print(len(notes("fits")))
     resumed = launch(check, PYTHONHASHSEED="2")
     assert resumed.returncode == 0, resumed.stderr
     after_resuming, at_end = map(int, resumed.stdout.split())
-    # Only the fit that was cut short is made twice.
-    assert after_resuming == at_end - after_resuming + 1
+    # Of the first 20 fits, some are checks and one was cut short; the rest are reused.
+    n_repeated = after_resuming - (at_end - after_resuming)
+    assert 1 < n_repeated < 20

@@ -1,9 +1,8 @@
-"""``n_jobs``: the same answer, with the data sent once."""
+"""``n_jobs``: the same answer in any number of threads or processes."""
 
 import os
 import threading
-import time
-from collections import Counter
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import polars as pl
 import pytest
 from joblib import cpu_count, parallel_config
 from scipy import sparse
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.pipeline import make_pipeline
@@ -19,7 +18,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from competitive_sklearn import CompetitiveGridSearchCV
-from competitive_sklearn._engine import shipping
 from competitive_sklearn._engine import workers as engine
 from competitive_sklearn._engine.workers import Task, Workers
 from competitive_sklearn.paths.dataset import Dataset
@@ -37,9 +35,7 @@ def search_for(estimator, grid, **options):
 
 
 @pytest.mark.parametrize("n_resamples", [3, "auto"])
-def test_processes_get_the_data_once_and_agree(n_resamples, tmp_path, monkeypatch):
-    monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path / "temporary"))
-    monkeypatch.setattr(engine, "SHIPPED_ROWS", 1)
+def test_processes_agree_and_see_the_configuration(n_resamples, tmp_path):
     X, y = noisy_line()
     X, grid = pd.DataFrame(X), {"depth": [1, 2, 5]}
     alone = search_for(Witness(tmp_path / "alone"), grid, n_resamples=n_resamples)
@@ -51,13 +47,9 @@ def test_processes_get_the_data_once_and_agree(n_resamples, tmp_path, monkeypatc
     assert_same_results(shared, alone.fit(X, y))
     processes, settings, threads = zip(*notes(tmp_path / "fits"), strict=True)
     assert str(os.getpid()) not in processes
-    assert Counter(pid for (pid,) in notes(tmp_path / "arrivals")) == Counter(
-        set(processes)
-    )
     assert set(settings) == {"77"}
     asked = [int(v) for k, v in os.environ.items() if k.endswith("_NUM_THREADS")]
     assert max(map(int, threads)) <= max(cpu_count() // 2, 1, *asked)
-    assert not list((tmp_path / "temporary").glob("competitive_sklearn*"))
 
 
 def memory_mapped(X, folder):
@@ -83,7 +75,7 @@ CONTAINERS = {
 
 @pytest.mark.parametrize("kind", CONTAINERS)
 def test_large_data_arrive_unchanged(kind, tmp_path):
-    X, y = noisy_line(9000, 4)
+    X, y = noisy_line(70_000, 4)
     X = CONTAINERS[kind](X, tmp_path)
     with Workers(Dataset(X, y), 2) as workers:
         (returned,) = workers.map([Task(lambda data: data.X, (), 1)])
@@ -95,42 +87,18 @@ def test_large_data_arrive_unchanged(kind, tmp_path):
         np.testing.assert_array_equal(returned, X)
 
 
-def test_workers_share_the_float_matrix_of_a_frame():
-    X, y = noisy_line(9000, 4)
-    data = Dataset(pd.DataFrame(X), y)
-    np.testing.assert_array_equal(data.matrix, X)
-
-    def look(data):
-        return (
-            "matrix" in vars(data),
-            type(data.matrix.base).__name__,
-            data.matrix.max(),
-        )
-
-    with Workers(data, 2) as workers:
-        assert set(workers.map([Task(look, (), 1)] * 4)) == {(True, "mmap", X.max())}
+def test_workers_share_one_file_for_a_large_array():
+    with Workers(Dataset(*noisy_line(40_000, 4)), 2) as workers:
+        files = set(workers.map([Task(lambda data: data.X.filename, (), 1)] * 4))
+    assert len(files) == 1
 
 
-def test_workers_let_go_of_earlier_searches_data():
-    def count_held(data):
-        for _ in range(200):
-            if len(shipping._OPENED) > 1:
-                time.sleep(0.05)
-        return len(shipping._OPENED)
-
-    for _ in range(2):
-        with Workers(Dataset(*noisy_line()), 2) as workers:
-            assert set(workers.map([Task(count_held, (), 1)] * 4)) == {1}
-
-
-def test_an_error_in_a_worker_reaches_the_caller(tmp_path, monkeypatch):
-    monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path))
+def test_an_error_in_a_worker_reaches_the_caller():
     search = search_for(
         DecisionTreeRegressor(), {"max_depth": [1, -1]}, n_jobs=2, error_score="raise"
     )
     with pytest.raises(ValueError, match="max_depth"):
         search.fit(*noisy_line())
-    assert not list(tmp_path.glob("competitive_sklearn*"))
 
 
 @pytest.mark.parametrize(("size", "threaded"), [(1, True), (10**9, False)])
@@ -148,6 +116,20 @@ def test_the_ridge_path_starts_no_processes(size, threaded, monkeypatch):
     )
     assert_same_results(search_for(model, grid, n_jobs=2).fit(*noisy_line()), alone)
     assert (threading.current_thread() not in threads) == threaded
+
+
+def test_threads_see_the_configuration_and_the_same_warning_filters(monkeypatch):
+    monkeypatch.setattr(Task, "linear", True)
+    monkeypatch.setattr(engine, "THREADED_SIZE", 1)
+
+    def look(data):
+        return os.getpid(), get_config()["working_memory"], id(warnings.filters)
+
+    with (
+        config_context(working_memory=77),
+        Workers(Dataset(*noisy_line()), 2) as workers,
+    ):
+        assert set(workers.map([Task(look, (), 1)] * 8)) == {look(None)}
 
 
 def test_one_resample_of_each_fold_warns_of_convergence():
@@ -174,7 +156,7 @@ def test_there_are_tasks_for_a_hundred_workers(monkeypatch):
         sizes.append(len(tasks))
         return ((n, task.function(self.data, *task.args)) for n, task in tasks.items())
 
-    monkeypatch.setattr(engine, "effective_n_jobs", lambda n_jobs: 100)
+    monkeypatch.setattr("joblib.effective_n_jobs", lambda n_jobs: 100)
     monkeypatch.setattr(Workers, "_start", start)
     # These candidates share their first step, and alone would be one task per sample.
     model = make_pipeline(FunctionTransformer(), DecisionTreeRegressor(max_depth=1))

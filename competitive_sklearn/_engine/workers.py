@@ -2,29 +2,24 @@
 
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any, Self
 
-from joblib import effective_n_jobs
+import joblib
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-from .._rules.samples import Fold
-from ..paths.bundle import Bundle as Group
+from ..paths.bundle import Bundle
 from ..paths.dataset import Dataset
-from .cache import Cache
-from .contest import Customers
+from .cache import Cache, Entry
 from .progress import Progress
 from .shipping import Shipper, is_cluster, receive
 
 #: The most bytes of results that may wait to be read, if every worker has two tasks.
 WAVE_BYTES = 2**28
-#: A fold of this many rows goes to each worker once, instead of with each task.
-SHIPPED_ROWS = 2**13
 #: On a matrix of fewer numbers, threads only slow a linear path down.
 THREADED_SIZE = 2**19
 
@@ -36,7 +31,7 @@ Numbered = Generator[tuple[int, Any], None, None]
 class Task:
     """A call ``function(data, *args)``, with its share of the work and of memory.
 
-    A `Group`, `Fold` or `Customers` should be an argument of its own, to be recognised.
+    A `Bundle`, and anything large that tasks share, should be an argument of its own.
     """
 
     function: Callable[..., Any]
@@ -48,7 +43,7 @@ class Task:
     @property
     def linear(self) -> bool:
         """Whether it is matrix algebra, which threads can run side by side."""
-        return any(isinstance(arg, Group) and arg.linear for arg in self.args)
+        return any(isinstance(arg, Bundle) and arg.linear for arg in self.args)
 
 
 class Workers:
@@ -64,7 +59,7 @@ class Workers:
         progress: Progress | None = None,
     ):
         self.data = data
-        self.count = effective_n_jobs(n_jobs)
+        self.count = joblib.effective_n_jobs(n_jobs)
         self._backend = get_active_backend()[0]
         self.progress = progress or Progress()
         self.cache = None if memory is None else Cache(memory, data)
@@ -73,14 +68,17 @@ class Workers:
     def __enter__(self) -> Self:
         self._stack = ExitStack()
         self._stack.callback(self.progress.close)
-        # These close last, so that the data outlives the workers' use of it.
-        self._shipper = Shipper(self._backend, self._stack.enter_context(ExitStack()))
+        if is_cluster(self._backend):
+            # This closes last, so that the data outlives the workers' use of it.
+            shipped = self._stack.enter_context(ExitStack())
+            self._shipper = Shipper(self._backend.client, shipped)
         return self
 
-    def __exit__(self, *exception: Any) -> None:
-        with warnings.catch_warnings():
-            # After an error, joblib would also warn of the results that went unread.
-            warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)
+    def __exit__(self, error_type: Any, *details: Any) -> None:
+        with ExitStack() as quiet:
+            if error_type:  # joblib would also warn of the results that went unread
+                quiet.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)
             self._stack.close()
 
     @property
@@ -93,72 +91,60 @@ class Workers:
     def map(self, tasks: Iterable[Task]) -> Iterator[Any]:
         """Yield each task's result. Read them all before asking for more."""
         for wave in _waves(tasks, 1 if self.count == 1 else 2 * self.count):
-            keys, done = {}, {}
-            if self.cache is not None:
-                keys = self.cache.keys(
-                    {
-                        n: (t.function, *t.args)
-                        for n, t in enumerate(wave)
-                        if t.cacheable
-                    }
-                )
-                done = self.cache.load(keys)
+            entries, done = self._recall(wave)
             to_do = {n: task for n, task in enumerate(wave) if n not in done}
             fresh = self._stack.enter_context(closing(self._start(to_do)))
             for number, task in enumerate(wave):
                 while number not in done:
                     finished, done[finished] = next(fresh)
-                    if self.cache is not None and finished in keys:
-                        self.cache.store(keys[finished], done[finished])
+                    if self.cache is not None and finished in entries:
+                        self.cache.store(entries[finished], done[finished])
                 if number == len(wave) - 1:
                     next(fresh, None)  # lets the pool finish the call
                 self.progress.advance(task.n_fits)
                 yield done.pop(number)
 
+    def _recall(self, wave: list[Task]) -> tuple[dict[int, Entry], dict[int, Any]]:
+        """Return the tasks' entries in the cache, and the results that it can give."""
+        if self.cache is None:
+            return {}, {}
+        entries = self.cache.entries(
+            {n: (t.function, *t.args) for n, t in enumerate(wave) if t.cacheable}
+        )
+        return entries, self.cache.recall(
+            entries, lambda numbers: self._start({n: wave[n] for n in numbers})
+        )
+
     def _start(self, tasks: dict[int, Task]) -> Numbered:
+        calls = [
+            (n, task.function, (self.data, *task.args)) for n, task in tasks.items()
+        ]
         if self.count > 1 and tasks:
             if is_cluster(self._backend) or not all(t.linear for t in tasks.values()):
-                return self._in_joblib(tasks)
+                return self._in_workers(calls)
             # Starting processes would take longer than most linear searches do.
             if self.linear_count > 1:
-                return self._in_threads(tasks)
-        return (_run(n, t.function, (self.data, *t.args)) for n, t in tasks.items())
+                return self._in_threads(calls)
+        return (_run(*call) for call in calls)
 
-    def _in_threads(self, tasks: dict[int, Task]) -> Numbered:
-        config = get_config()
-
-        def run(number: int, task: Task) -> tuple[int, Any]:
-            with config_context(**config):
-                return _run(number, task.function, (self.data, *task.args))
-
+    def _in_threads(self, calls: list[Any]) -> Numbered:
+        # scikit-learn's Parallel would rewrite the warning filters from every thread.
+        run = joblib.delayed(config_context(**get_config())(_run))
+        pool = joblib.Parallel(self.count, "threading", "generator_unordered")
         blas = ThreadpoolController().select(user_api="blas")
         n_threads = min((each["num_threads"] for each in blas.info()), default=1)
         with blas.limit(limits=max(n_threads // self.count, 1)):
-            pool = ThreadPoolExecutor(self.count)
-            try:
-                for future in as_completed(pool.submit(run, *t) for t in tasks.items()):
-                    yield future.result()
-            finally:
-                pool.shutdown(cancel_futures=True)
+            yield from pool(run(*call) for call in calls)
 
-    def _in_joblib(self, tasks: dict[int, Task]) -> Numbered:
-        # joblib reads its input in other threads, where nothing may be shipped.
-        calls = [
-            (number, task.function, tuple(map(self._lighten, (self.data, *task.args))))
-            for number, task in tasks.items()
-        ]
+    def _in_workers(self, calls: list[Any]) -> Numbered:
+        if is_cluster(self._backend):
+            # joblib reads its input in other threads, where nothing may be shipped.
+            ship = self._shipper.handle
+            calls = [(n, function, [*map(ship, args)]) for n, function, args in calls]
         streams = getattr(self._backend, "supports_return_generator", False)
         return_as = "generator_unordered" if streams else "list"
         parallel = Parallel(return_as=return_as, **self._options)
         yield from parallel(delayed(_run)(*call) for call in calls)
-
-    def _lighten(self, value: Any) -> Any:
-        large = (
-            isinstance(value, Dataset)
-            or (isinstance(value, Fold) and len(value.train) >= SHIPPED_ROWS)
-            or (isinstance(value, Customers) and len(value.truth) >= SHIPPED_ROWS)
-        )
-        return self._shipper.handle(value) if large else value
 
 
 def _waves(tasks: Iterable[Task], least: int) -> Iterator[list[Task]]:
