@@ -51,7 +51,7 @@ def main(folder, data=None):
     draw_map(left, X, districts.bias, title, cmap="coolwarm", vmin=-0.8, vmax=0.8)
     title, spread = "Standard deviation of the predictions", districts.variance**0.5
     draw_map(right, X, spread, title, cmap="viridis_r", vmin=0.005, vmax=0.03)
-    figure.savefig(folder / "houses_map.png", dpi=80)
+    figure.savefig(folder / "houses_map.png", dpi=150)
 
     X_train, X_test, y_train, y_test = train_test_split(
         X, y, train_size=4000, test_size=1500, random_state=0
@@ -75,7 +75,7 @@ def main(folder, data=None):
     right.set_title(
         f"Each district, at max_depth={curve.param_range[curve.best_index]}"
     )
-    figure.savefig(folder / "houses_tree.png", dpi=80)
+    figure.savefig(folder / "houses_tree.png", dpi=150)
 
 
 if __name__ == "__main__":

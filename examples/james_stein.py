@@ -42,19 +42,22 @@ def main(folder):
         simulated = np.sum((estimate(samples) - means[dots]) ** 2, axis=2).mean(axis=0)
         cells = [f"{exact.risk[dots][i]:.2f} ({simulated[i]:.2f})" for i in (0, 3, 10)]
         print(f"{name:24}" + "".join(f"{cell:>16}" for cell in cells))
-        colour = left.plot(norms, exact.risk, label=name)[0].get_color()
+        width = 4 if name == "James–Stein" else 1.5  # the next line lies on it
+        colour = left.plot(norms, exact.risk, lw=width, label=name)[0].get_color()
         left.plot(norms[dots], simulated, "o", color=colour, markersize=4)
-        right.plot(norms, exact.variance, color=colour)
-        right.plot(norms, exact.bias2, "--", color=colour)
+        style = {"color": colour, "lw": width}
+        right.plot(norms, exact.variance, label=f"{name}: variance", **style)
+        right.plot(norms, exact.bias2, "--", label=f"{name}: bias²", **style)
 
     oracle = theory.scaled_bias_variance(means, theory.optimal_factor(means))
     left.plot(norms, oracle.risk, ":", color="grey", label="Best factor (needs μ)")
     left.set(title="Risk: exact lines, simulated dots", ylabel="Squared error")
     left.legend(loc="lower right")
-    right.set(title="Variance (solid) and squared bias (dashed)")
+    right.set(title="Variance and squared bias")
+    right.legend(fontsize="small", loc="center right", bbox_to_anchor=(1, 0.42))
     figure.supxlabel(f"Norm of the true mean μ (d = {D}, σ = 1)", fontsize="medium")
     folder.mkdir(parents=True, exist_ok=True)
-    figure.savefig(folder / "james_stein.png", dpi=90)
+    figure.savefig(folder / "james_stein.png", dpi=150)
 
 
 if __name__ == "__main__":

@@ -34,16 +34,13 @@ options.folder.mkdir(parents=True, exist_ok=True)
 # On white wine the paper's reward makes losing pay, which the results show anyway.
 warnings.filterwarnings("ignore", "With reward=1", CompetitionWarning)
 
-# Each data set with its alphas, the paper's count of repeats, and its figure's name.
+# The grid reaches almost constant models, so that its edge decides no best response.
+ALPHAS = [0, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 100_000]
+# Each data set with the paper's count of repeats, and its figure's name.
 STUDIES = {
-    "housing": (real_data.housing(options.data), range(0, 1001, 50), 100, "6"),
-    "red wine": (real_data.wine("red", options.data), range(0, 201, 10), 10_000, "7"),
-    "white wine": (
-        real_data.wine("white", options.data),
-        range(0, 201, 10),
-        10_000,
-        "7_white",
-    ),
+    "housing": (real_data.housing(options.data), 100, "6"),
+    "red wine": (real_data.wine("red", options.data), 10_000, "7"),
+    "white wine": (real_data.wine("white", options.data), 10_000, "7_white"),
 }
 
 
@@ -52,7 +49,7 @@ def panels(n_columns, width):
 
 
 def save(name):
-    pyplot.savefig(options.folder / f"paper_{name}.png", dpi=70)
+    pyplot.savefig(options.folder / f"paper_{name}.png", dpi=130)
     pyplot.close()
 
 
@@ -62,11 +59,11 @@ def show(header, rows):
     print()
 
 
-def play(X, y, alphas, n_repeats):
+def play(X, y, n_repeats):
     """The paper's protocol: test on 10% of the rows; each player draws half the rest."""
     return empirical_game(
         Ridge(),
-        {"alpha": alphas},
+        {"alpha": ALPHAS},
         X,
         y,
         reward=1,
@@ -77,26 +74,15 @@ def play(X, y, alphas, n_repeats):
     )
 
 
-def draw_game(name, game, alphas):
-    alone, against, matrix = panels(3, 14)
-    curve = {"none": game.reward - game.player.loss}
-    PayoffCurveDisplay(alphas, curve, xlabel="alpha").plot(alone)
-    PayoffCurveDisplay.from_game(game, [0, 2, 4, 10, 15, 20], ax=against)
+def draw_game(name, game):
+    alone, against, matrix = panels(3, 13)
+    PayoffCurveDisplay(ALPHAS, {"": game.reward - game.player.loss}).plot(alone)
+    PayoffCurveDisplay.from_game(game, [0, 5, 7, 10], ax=against)
     PayoffMatrixDisplay.from_game(game, regret=True, ax=matrix)
-    alone.set_title(f"(a) {name}, alone")
-    against.set_title(f"(b) {name}, in competition")
+    alone.set(title=f"{name.capitalize()}, alone", xlabel="alpha")
+    alone.get_legend().remove()
+    against.set_title("In competition")
     against.get_legend().set(loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def describe_responses(payoffs, alphas):
-    """Name the rivals to which 0 is the best response, and the other best responses."""
-    best, rivals = np.take(alphas, payoffs.argmax(axis=0)), np.array(alphas)
-
-    def span(values):
-        ends = dict.fromkeys([values.min(), values.max()] if len(values) else ["none"])
-        return " to ".join(map(str, ends))
-
-    return span(rivals[best == 0]), span(best[best > 0])
 
 
 def draw_errors(curve, y):
@@ -105,44 +91,45 @@ def draw_errors(curve, y):
     for position in (0, -2, -1):
         errors = curve.results[position].predictions[:, 0] - y.iloc[0]
         label = (
-            f"{curve.param_range[position]}: {errors.mean():.3f}, {errors.std():.4f}"
+            f"alpha {curve.param_range[position]}: bias {errors.mean():.3f}, "
+            f"std {errors.std():.4f}"
         )
         ax.hist(errors, bins=15, density=True, alpha=0.6, label=label)
     ax.set(xlabel="Error at one housing district", ylabel="Density")
-    ax.legend(title="alpha: bias, std", loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
-responses, outcomes, assumptions = [], [], []
-for name, ((X, y), alphas, n_repeats, figure) in STUDIES.items():
+outcomes, assumptions = [], []
+for name, ((X, y), n_repeats, figure) in STUDIES.items():
     X = scale(X)  # once, over all the rows
-    game = play(X, y, alphas, options.repeats or n_repeats)
-    draw_game(name, game, alphas)
+    game = play(X, y, options.repeats or n_repeats)
+    draw_game(name, game)
     save(f"figure_{figure}")
-    monopoly = game.player.monopoly
+    print(f"{name}: {game}\nBest responses to the alphas {ALPHAS}")
     # Who wins does not depend on the reward, so one game gives the payoffs at any.
-    for reward in (1, 5):
+    for reward in (1, 5, 10):
         payoffs = game.payoffs + (reward - 1) * game.player.market_share
-        described = describe_responses(payoffs, alphas)
-        responses.append([name, reward, alphas[monopoly], *described])
-    mix = game.equilibrium.strategies[0]
+        print(f"at a reward of {reward}:", np.take(ALPHAS, payoffs.argmax(0)).tolist())
+    print()
+    monopoly, mix = game.player.monopoly, game.equilibrium.strategies[0]
     outcomes.append(
         [
             name,
-            ", ".join(f"{alphas[i]} ({mix[i]:.0%})" for i in np.flatnonzero(mix)),
-            *(f"{value:.4f}" for value in game.table.loc["loss"]),
-            *(f"{value:.4f}" for value in game.table.loc["customer_loss"]),
+            ALPHAS[monopoly],
+            ALPHAS[game.player.best_responses[monopoly]],
+            ALPHAS[mix.argmax()] if game.equilibrium.is_pure else "mixed",
+            f"{game.customer_cost:+.3f}±{game.customer_cost_se:.3f}",
         ]
     )
 
     # Appendix E. Each row is tested once, by fits on halves of the other 90%.
-    # Housing has so many rows that it keeps only some of the larger alphas.
-    values = [*alphas[:6], alphas[10], alphas[20]] if name == "housing" else alphas
+    steps = [*range(0, 251, 50), 500, 1000] if name == "housing" else range(0, 201, 10)
     curve = bias_variance_curve(
         Ridge(),
         X,
         y,
         param_name="alpha",
-        param_range=values,
+        param_range=steps,
         cv=KFold(10, shuffle=True, random_state=options.seed),
         resampling="subsample",
         n_resamples=min(max(options.repeats or 200, 20), 200),
@@ -153,35 +140,18 @@ for name, ((X, y), alphas, n_repeats, figure) in STUDIES.items():
         draw_errors(curve, y)
         save("figure_9")
     check = check_theory(curve, reward=1)
-    gap = np.abs(check.predicted_payoffs - check.payoffs).max()
-    cells = [
-        f"{row.statistic:.2g}"
-        + (f" ± {row.se:.1g}" if row.Index in ("A5", "conclusion") else "")
-        + ("" if row.holds else " (fails)")
-        for row in check.assumptions.itertuples()
-    ]
-    assumptions.append([name, curve.param_range[check.monopoly], *cells, f"{gap:.1g}"])
+    found = check.assumptions
+    assumptions.append(
+        [
+            name,
+            *(f"{share:.2f}" for share in found.statistic[:4]),
+            f"{found.statistic['A5']:.3f}±{found.se['A5']:.3f}",
+            check.verdict,
+            f"{np.abs(check.predicted_payoffs - check.payoffs).max():.1g}",
+        ]
+    )
 
-show(
-    [
-        "Data",
-        "Reward",
-        "Monopoly alpha",
-        "Rivals to which 0 is the best response",
-        "Best responses to the other rivals",
-    ],
-    responses,
-)
-show(
-    [
-        "Data",
-        "Equilibrium alpha",
-        "Model's loss, monopoly",
-        "Model's loss, equilibrium",
-        "Customers' loss, monopoly",
-        "Customers' loss, equilibrium",
-    ],
-    outcomes,
-)
-header = ["Data", "Monopoly alpha", "A1", "A2", "A3", "A4", "A5", "Payoff's slope"]
-show([*header, "Largest error of a predicted payoff"], assumptions)
+header = ["Monopoly alpha", "Best response", "Equilibrium", "Change in customers' loss"]
+show(["Data", *header], outcomes)
+header = ["A1", "A2", "A3", "A4", "A5", "Conclusion", "Worst predicted payoff's error"]
+show(["Data", *header], assumptions)

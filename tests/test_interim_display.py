@@ -21,7 +21,7 @@ def test_curves_show_the_payoffs():
     again = PayoffCurveDisplay.from_expected(own, own, ax=display.ax_)
     assert again.figure_ is display.figure_
     assert_allclose(again.lines_[0].get_ydata(), [1 / np.pi, 0.302519718231761])
-    assert again.lines_[1].get_label() == "0.6, 0.8"
+    assert again.lines_[1].get_label() == "bias 0.6, std 0.8"
 
 
 def test_labels_stay_text_and_the_best_is_marked():
@@ -46,7 +46,7 @@ def test_bad_curves(curves, errors):
 def test_the_script_prints_what_the_manual_reports(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["paper_interim.py", str(tmp_path)])
     names = runpy.run_path(str(ROOT / "examples" / "paper_interim.py"))
-    assert len(list(tmp_path.glob("*.png"))) == 5
+    assert len(list(tmp_path.glob("*.png"))) == 6
     assert names["before"] > names["after"]
     costly_wins, _ = quad(lambda x: (1 - x**2) * (1 - x / 1.4) / 2.8, 1, 1.4)
     assert names["curve"][0] - names["curve"][-1] == pytest.approx(costly_wins)

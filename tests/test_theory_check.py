@@ -236,9 +236,12 @@ def test_the_papers_script(tmp_path, monkeypatch, data_folder):
     monkeypatch.syspath_prepend(ROOT / "examples")
     names = runpy.run_path(str(ROOT / "examples" / "paper_empirical.py"))
     assert len(list(tmp_path.glob("*.png"))) == 4
-    # On white wine the differences are too small for so few repeats.
-    for name, _, monopoly, rivals, _ in names["responses"]:
-        assert name == "white wine" or (monopoly > 0 and rivals.startswith("0 to"))
+    housing, red, white = names["outcomes"]
+    assert housing[1] > housing[2]
+    assert red[1] > red[2] == 0
+    # White wine's best response is large, but inside the grid, and customers gain.
+    assert 1000 < white[2] < names["ALPHAS"][-1]
+    assert white[-1].startswith("-")
 
 
 def test_a_bias_that_does_not_move_counts_alike_in_any_units():

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from itertools import cycle
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,14 @@ from .payoff_matrix import name_candidates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+#: Neighbouring colours are alike, so the curves differ in their dashes too.
+DASHES = ("-", "--", "-.", ":")
+
+
+class _Opponent(NamedTuple):
+    bias: float
+    std: float
 
 
 class PayoffCurveDisplay:
@@ -107,13 +116,12 @@ class PayoffCurveDisplay:
         """Plot the expected payoff by bias, against each of `opponent_strategies`."""
         other = opponent_strategies
         payoffs = interim.payoff_matrix(strategies, other, reward=reward)
-        labels = zip(other.bias.tolist(), other.std.tolist(), strict=True)
+        labels = map(_Opponent, other.bias.tolist(), other.std.tolist())
         return cls(
             strategies.bias,
             dict(zip(labels, payoffs.T, strict=True)),
             xlabel="Bias",
             ylabel="Expected payoff",
-            legend_title="Opponent's bias, std",
         ).plot(ax)
 
     @classmethod
@@ -162,13 +170,13 @@ class PayoffCurveDisplay:
         x = place(list(self.x), ax)
         from matplotlib import colormaps
 
-        colours = colormaps["viridis"](np.linspace(0, 0.85, len(curves)))
+        colours = colormaps["viridis"](np.linspace(0, 0.8, len(curves)))
         # On a flat curve the dot goes to the first choice, not to a rounding error.
         sizes = np.abs(np.nan_to_num(list(curves.values())))
         tolerance = 1e-12 * np.median(sizes)
         self.lines_ = []
-        for (label, y), colour in zip(curves.items(), colours, strict=True):
-            self.lines_ += ax.plot(x, y, color=colour, label=_text(label))
+        for (label, y), colour, dash in zip(curves.items(), colours, cycle(DASHES)):
+            self.lines_ += ax.plot(x, y, dash, color=colour, label=_text(label))
             if label in errors:
                 band = y - errors[label], y + errors[label]
                 ax.fill_between(x, *band, color=colour, alpha=0.2, linewidth=0)
@@ -181,6 +189,7 @@ class PayoffCurveDisplay:
             self.lines_,
             [_text(label) for label in curves],
             title=literal(self.legend_title),
+            handlelength=3,
             fontsize="small",
             title_fontsize="small",
         )
@@ -203,6 +212,8 @@ class PayoffCurveDisplay:
 
 def _text(label: object) -> str:
     """Return a label as typed, but for floats, which are cut to four figures."""
+    if isinstance(label, _Opponent):
+        return f"bias {label.bias:.3g}, std {label.std:.3g}"
     if isinstance(label, tuple):
         return ", ".join(map(_text, label))
     return f"{label:.4g}" if isinstance(label, float) else literal(label)

@@ -118,7 +118,7 @@ class PayoffMatrixDisplay:
         ax.set(xlabel=literal(self.xlabel), ylabel=literal(self.ylabel))
         ax.legend(
             self.marks_,
-            ["Player's best response", "Opponent's"],
+            ["Player's best response", "Opponent's best response"],
             loc="lower center",
             bbox_to_anchor=(0.5, 1),
             ncols=2,
