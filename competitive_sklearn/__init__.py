@@ -1,22 +1,28 @@
 """Model selection when the customer goes to the closest prediction."""
 
 from . import interim, paths, theory
+from ._comparison.comparison import Comparison, compare_tuning
+from ._decomposition.decomposition import (
+    bias_variance_curve,
+    bias_variance_decomposition,
+)
+from ._decomposition.results import BiasVarianceCurve, BiasVarianceResult
 from ._displays.bias_variance import BiasVarianceCurveDisplay, BiasVariancePointsDisplay
 from ._displays.comparison import ComparisonDisplay
 from ._displays.payoff_curves import PayoffCurveDisplay
 from ._displays.payoff_matrix import PayoffMatrixDisplay
 from ._displays.search_curve import SearchCurveDisplay
+from ._empirical_game.game import empirical_game
+from ._empirical_game.player import GamePlayer
+from ._empirical_game.result import EmpiricalGame
 from ._equilibria import Equilibrium, solve_game
-from ._front.comparison import Comparison, compare_tuning
-from ._front.decomposition import bias_variance_curve, bias_variance_decomposition
-from ._front.decomposition_results import BiasVarianceCurve, BiasVarianceResult
-from ._front.exceptions import CompetitionWarning
-from ._front.game import empirical_game
-from ._front.game_result import EmpiricalGame, GamePlayer
-from ._front.scorer import CompetitiveScorer
-from ._front.search import CompetitiveGridSearchCV, CompetitiveRandomizedSearchCV
-from ._front.selection import SelectionRule
-from ._front.theory_check import TheoryCheck, check_theory
+from ._exceptions import CompetitionWarning
+from ._rules.losses import ProbabilityLoss
+from ._rules.markets import HighestBid, LowestQuote, MarketRule
+from ._scorer.scorer import CompetitiveScorer
+from ._search.searches import CompetitiveGridSearchCV, CompetitiveRandomizedSearchCV
+from ._search.selection import SelectionRule
+from ._theory_check.check import TheoryCheck, check_theory
 
 __all__ = [
     "BiasVarianceCurve",
@@ -32,8 +38,12 @@ __all__ = [
     "EmpiricalGame",
     "Equilibrium",
     "GamePlayer",
+    "HighestBid",
+    "LowestQuote",
+    "MarketRule",
     "PayoffCurveDisplay",
     "PayoffMatrixDisplay",
+    "ProbabilityLoss",
     "SearchCurveDisplay",
     "SelectionRule",
     "TheoryCheck",

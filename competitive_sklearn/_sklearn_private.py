@@ -62,6 +62,16 @@ def plain_metric(scorer: Any) -> tuple[Callable[..., float], int] | None:
     return None
 
 
+def wrapped_metric(scorer: Any) -> Callable[..., float] | None:
+    """Return the metric that `make_scorer` wrapped, whatever it reads."""
+    return scorer._score_func if reads_predictions_only(scorer) else None
+
+
+def own_request(estimator: Any, method: str, name: str) -> bool | str | None:
+    """Return what ``set_<method>_request`` was told about `name`."""
+    return getattr(estimator._get_metadata_request(), method).requests.get(name)
+
+
 def search_scorer(search: Any) -> Any:
     """Return the scorer that the search's `scoring` and `refit` describe."""
     return search._get_scorers()[0]

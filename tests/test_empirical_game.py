@@ -5,8 +5,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import FitFailedWarning
@@ -19,10 +17,6 @@ from competitive_sklearn import (
     CompetitiveRandomizedSearchCV,
     empirical_game,
 )
-from competitive_sklearn._engine import cross
-from competitive_sklearn._engine.contest import measure
-from competitive_sklearn._rules.losses import Loss, Rules
-from competitive_sklearn._rules.shares import Field, Opposition
 
 from .drop_in import brute_force as brute
 from .drop_in.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
@@ -114,47 +108,6 @@ def test_payoffs_match_plain_loops(target, loss, options, symmetric):
             assert side.loss[i] == pytest.approx(losses.mean())
             error = statistics.stdev(payoffs) * (1 / 2 + 1) ** 0.5
             assert side.payoff_se[i, j] == pytest.approx(error)
-
-
-@given(
-    seed=st.integers(0, 10**6),
-    sizes=st.tuples(*[st.integers(1, 12)] * 2, st.sampled_from([2, 3, 7, 30])),
-    decimals=st.sampled_from([0, 2, 12]),
-    mirrored=st.booleans(),
-    bystanders=st.lists(st.integers(1, 2), max_size=2),
-    sorting_cost=st.sampled_from([-100, 10**6]),
-)
-def test_the_reduction_is_one_contest_per_rival(
-    seed, sizes, decimals, mirrored, bystanders, sorting_cost
-):
-    rng, (n_own, n_rivals, n_fits) = np.random.default_rng(seed), sizes
-
-    def draw(*shape):
-        return rng.exponential(size=(*shape, 9)).round(decimals)
-
-    errors, rivals = draw(n_own, n_fits), None if mirrored else draw(n_rivals, n_fits)
-    others = [Opposition(np.where(draw(n) > 1, np.inf, draw(n))) for n in bystanders]
-    # The tolerance spans several steps of two decimals, so that ties do not chain.
-    rules = Rules(Loss.of("squared_error", np.ones((1, 1)), False), 2.0, 0.025)
-    weights = rng.random(9)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cross, "SORTING_COST", sorting_cost)
-        patch.setattr(cross, "COUNT_BYTES", 20_000)
-        patch.setattr(cross, "BLOCK", 500)
-        found = cross.cross_measures(errors, rivals, weights, rules, others)
-    for number, rival in enumerate(errors if mirrored else rivals):
-        field = Field([*others, Opposition(rival, mirrored)], np.arange(n_fits), 0.025)
-        expected = measure(field, errors, weights, rules).mean(axis=-1)
-        assert_allclose(found[..., number], expected, atol=1e-12)
-
-
-def test_counts_do_not_overflow_and_a_diverged_rival_does_no_harm():
-    errors = np.random.default_rng(0).random((3, 300, 2)) + np.arange(3)[:, None, None]
-    errors[2] *= 1e100
-    rules = Rules(Loss.of("absolute_error", np.ones((1, 1)), False), 5.0, 1e-10)
-    payoffs, wins, *_ = cross.cross_measures(errors, None, np.full(2, 0.5), rules)
-    assert_allclose(wins, [[0.5, 1, 1], [0, 0.5, 1], [0, 0, 0.5]])
-    assert_allclose(payoffs[:, 1], [5 - errors[0].mean(), payoffs[1, 1], 0])
 
 
 def test_ridge_path_gives_the_generic_answer():

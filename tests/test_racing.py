@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from competitive_sklearn._engine.racing import in_contention
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
@@ -10,7 +11,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from competitive_sklearn import CompetitiveGridSearchCV, SelectionRule
-from competitive_sklearn._engine.racing import in_contention
 from tests.witnesses import Witness, noisy_line, notes
 
 pytestmark = pytest.mark.filterwarnings(

@@ -35,9 +35,9 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from competitive_sklearn import CompetitiveGridSearchCV, CompetitiveScorer
-from competitive_sklearn._front.row_keys import KnownRows, row_keys
 from competitive_sklearn._rules.dealing import deal
 from competitive_sklearn._rules.samples import Fold
+from competitive_sklearn._scorer.row_keys import KnownRows, row_keys
 
 X, y = make_regression(120, 4, noise=20, random_state=0)
 RIDGE = Ridge().fit(X, y)

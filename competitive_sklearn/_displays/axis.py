@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._front.arguments import is_number
-from .._front.summary import show_value
+from .._inputs.checks import is_number
+from .._printing import show_value
 from .canvas import literal
 
 if TYPE_CHECKING:

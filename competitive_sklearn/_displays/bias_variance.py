@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._front.decomposition import bias_variance_curve, bias_variance_decomposition
-from .._front.decomposition_results import BiasVarianceCurve, BiasVarianceResult
+from .._decomposition.decomposition import (
+    bias_variance_curve,
+    bias_variance_decomposition,
+)
+from .._decomposition.results import BiasVarianceCurve, BiasVarianceResult
 from .axis import place
 from .canvas import axes, literal
 

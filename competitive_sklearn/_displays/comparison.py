@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._front.comparison import Comparison, compare_tuning
+from .._comparison.comparison import Comparison, compare_tuning
 from .canvas import axes
 
 if TYPE_CHECKING:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import interim
+from .._empirical_game.result import EmpiricalGame
 from .._equilibria import best_responses
-from .._front.arguments import BadArgument, is_number
-from .._front.game_result import EmpiricalGame
-from .._front.summary import show_value
+from .._exceptions import BadArgument
+from .._inputs.checks import is_number
+from .._printing import show_value
 from .axis import place
 from .canvas import axes, literal
 from .payoff_matrix import name_candidates

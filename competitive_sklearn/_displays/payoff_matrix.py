@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._empirical_game.result import EmpiricalGame
 from .._equilibria import best_responses
-from .._front.game_result import EmpiricalGame
-from .._front.summary import show_value
+from .._printing import show_value
 from .canvas import axes, literal
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._front.arguments import is_number
-from .._front.summary import both_choices, show_value
+from .._inputs.checks import is_number
+from .._printing import show_value
+from .._search.summary import both_choices
 from .canvas import axes, literal
 
 if TYPE_CHECKING:

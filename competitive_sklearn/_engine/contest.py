@@ -1,145 +1,127 @@
-"""Reducing one fold's predictions to payoffs, a cache-sized block at a time."""
+"""A contest: the market on one set of rows, where predictions become payoffs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._rules.decomposition import decomposes, squared_bias, tally
-from .._rules.losses import Loss, Rules
+from .._rules.markets import Offers
 from .._rules.responses import Floats, Indices
-from .._rules.shares import Field, Opposition
-from ..paths.dataset import Dataset
-from ..paths.predictions import Predictions
+from .._rules.shares import Field, Opposition, Shares
+from ..paths.predictions import BLOCK, row_blocks
+from .market import Market, in_line
+from .resampling import Fits
 
-#: One candidate's part of a block has at least this many numbers, if there are so many.
-ROW_SPAN = 2**13
-#: A block has about this many numbers.
-BLOCK = 2**17
+#: The running counts of one block of rows take about this many bytes.
+COUNT_BYTES = 2**21
 
-#: What is averaged over the test rows for each fit. "cost" is the money lost on wins
-#: whose loss exceeds the reward; the payoff includes it.
-MEASURES = ("payoff", "win_rate", "tie_rate", "loss", "cost", "market_share")
+#: The means that a contest gives. "cost" is the money lost on wins whose loss exceeds
+#: a reward that the user set; the payoff includes it.
+MEASURES = ("payoff", "market_share", "win_rate", "tie_rate", "loss", "bias2", "cost")
+PAYOFF, SHARE, WINS, TIES, LOSS, BIAS2, COST = range(len(MEASURES))
 
 
 @dataclass(frozen=True)
-class Customers:
-    """Rows to compete for: their encoded targets (n_rows, width) and weights (n_rows,)."""
+class Contest:
+    """The market on some rows, with each opponent's fits ranked there.
 
+    Our predictions are `Fits`, or an array (n_ours, n_resamples, n_rows, width) of fits
+    on the resamples 0, 1, ...
+    """
+
+    market: Market
     truth: Floats
     weights: Floats
-    #: Whether each class gets the same total weight in any set of test rows.
-    balanced: bool = False
+    oppositions: Sequence[Opposition]
 
-    def at(self, rows: Indices) -> "Customers":
-        """Return the customers at `rows`, with weights that sum to 1."""
-        truth, weights = self.truth[rows], self.weights[rows]
-        if self.balanced:
-            classes = truth[:, 0].astype(np.intp)
-            totals = np.bincount(classes, weights)
-            weights = weights / np.where(totals > 0, totals, 1)[classes]
-        if not weights.sum() > 0:
-            raise ValueError(
-                "A test fold has no rows, or sample_weight is zero on all of them."
-            )
-        return Customers(truth, weights / weights.sum())
+    @classmethod
+    def on(
+        cls, market: Market, rows: Indices, trained: Sequence[Fits] = ()
+    ) -> "Contest":
+        """Set the contest at `rows` up. `trained` is their fold's part of `Market.train`."""
+        customers = market.customers.at(rows)
+        oppositions = market.oppositions(rows, customers.truth, trained)
+        return cls(market, customers.truth, customers.weights, oppositions)
 
+    def joined(self, ranks: Floats, mirrored: bool, count: int = 1) -> "Contest":
+        """Add `count` opponents with the ranks (n_candidates, n_fits, n_rows)."""
+        more = in_line(ranks, mirrored, count)
+        return replace(self, oppositions=[*self.oppositions, *more])
 
-def row_blocks(n_rows: int, n_samples: int) -> Iterator[slice]:
-    """Cut the test rows into blocks of near-equal size."""
-    n_blocks = max(n_rows // -(-ROW_SPAN // n_samples), 1)
-    for block in range(n_blocks):
-        yield slice(n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks)
+    def mirroring(self, predictions: Floats) -> "Contest":
+        """Add the market's mirrored opponents, given our fits (n_fits, n_rows, width)."""
+        mirror = self.market.mirror
+        assert mirror is not None
+        ranks = self.market.oppose(repr(mirror.name), predictions, self.truth)
+        return self.joined(ranks[None], True, mirror.count)
 
+    def part(self, rows: slice) -> "Contest":
+        """Return the contest on some of its rows. Its measures add up over the parts."""
+        cut = [replace(each, ranks=each.ranks[..., rows]) for each in self.oppositions]
+        return Contest(self.market, self.truth[rows], self.weights[rows], cut)
 
-def read_errors(
-    predictions: Predictions,
-    position: int,
-    data: Dataset,
-    test: Indices,
-    loss: Loss,
-    truth: Floats,
-) -> Floats:
-    """Return one candidate's errors (n_samples, n_rows) on the test rows."""
-    errors = np.empty((predictions.n_samples, len(test)))
-    for rows in row_blocks(len(test), predictions.n_samples):
-        values = predictions.block(data, test, rows)[position : position + 1]
-        errors[:, rows] = loss.errors(values[0], truth[rows])
-    return errors
+    def by_row(self, ours: Fits | Floats) -> tuple[Floats, Floats]:
+        """Return the payoffs and the shares (n_ours, n_rows), as means over resamples."""
+        payoffs, shares = np.empty((2, *ours.shape[:3:2]))
+        for some, rows, _, offers, chances in self._play(ours):
+            share = chances.share.reshape(offers.pay.shape)
+            shares[some, rows] = share.mean(axis=1)
+            payoffs[some, rows] = (share * offers.pay).mean(axis=1)
+        return payoffs, shares
 
+    def measure(self, ours: Fits | Floats, among: bool = False) -> Floats:
+        """Return the `MEASURES` (n_measures, n_ours, n_opposing_candidates).
 
-def measure(field: Field, errors: Floats, weights: Floats, rules: Rules) -> Floats:
-    """Sum the `MEASURES` of `errors` (n_players, n_samples, n_rows) over the rows."""
-    shares = field.shares(errors)
-    losses = rules.loss.from_errors(errors)
-    sums = np.zeros((len(MEASURES), *errors.shape[:2]))
-    sums[1] = shares.win @ weights
-    sums[5] = (
-        sums[1] if shares.tie is None and not field.scale else shares.share @ weights
-    )
-    if shares.tie is not None:
-        sums[2] = shares.tie @ weights
-    sums[3] = losses @ weights
-    if losses.max() > rules.reward:
-        rows = np.flatnonzero(losses.max(axis=(0, 1)) > rules.reward)
-        excess = np.maximum(losses[..., rows] - rules.reward, 0)
-        sums[4] = excess * shares.share[..., rows] @ weights[rows]
-    sums[0] = rules.reward * sums[5] - (losses * shares.share) @ weights
-    return sums
-
-
-def measure_fits(
-    errors: Floats, opponents: Sequence[Floats], customers: Customers, rules: Rules
-) -> Floats:
-    """Return the `MEASURES` (n_measures, n_players) of single fits.
-
-    `errors` is (n_players, n_rows), and each of `opponents` is (n_fits, n_rows).
-    """
-    sums = np.zeros((len(MEASURES), len(errors)))
-    for rows in row_blocks(errors.shape[1], 1):
-        here = [Opposition(each[:, rows]) for each in opponents]
-        field = Field(here, np.arange(1), rules.tolerance, rules.choice_scale)
-        block = errors[:, None, rows]
-        sums += measure(field, block, customers.weights[rows], rules)[..., 0]
-    return sums
-
-
-def contest(
-    predictions: Predictions,
-    resamples: Indices,
-    opponents: Sequence[Opposition],
-    data: Dataset,
-    test: Indices,
-    customers: Customers,
-    rules: Rules,
-    tallies: Sequence[Floats] | None = None,
-) -> tuple[Floats, Floats]:
-    """Play a group's fits on `resamples` against the opponents.
-
-    Returns the `MEASURES` (n_measures, n_candidates, n_samples) and the mean squared
-    bias (n_candidates,). The resamples count from 0, unless `tallies` holds each
-    candidate's tally of the earlier ones; it is brought up to date.
-    """
-    loss, n_candidates = rules.loss, predictions.n_candidates
-    sums = np.zeros((len(MEASURES), n_candidates, len(resamples)))
-    bias2 = np.full(n_candidates, 0 if decomposes(loss) else np.nan, dtype=float)
-    for rows in row_blocks(len(test), len(resamples)):
-        truth, weights = customers.truth[rows], customers.weights[rows]
-        here = [Opposition(each.errors[:, rows], each.mirrored) for each in opponents]
-        field = Field(here, resamples, rules.tolerance, rules.choice_scale)
-        block = predictions.block(data, test, rows)
-        step = max(BLOCK // (len(resamples) * truth.size), 1)
-        for start in range(0, n_candidates, step):
-            some = slice(start, start + step)
-            values = block[some]
-            sums[:, some] += measure(field, loss.errors(values, truth), weights, rules)
+        `among` spares work: it says that ours are the last opposition's own fits.
+        """
+        loss, (n_ours, n_resamples) = self.market.loss, ours.shape[:2]
+        sums = np.zeros((len(MEASURES), n_ours, self._n_opposing))
+        sums[BIAS2] = 0 if decomposes(loss) else np.nan
+        for some, rows, values, offers, shares in self._play(ours, among):
+            weights = np.tile(self.weights[rows] / n_resamples, n_resamples)
+            pay = offers.pay.reshape(len(values), 1, -1) * weights
+            own, wins = sums[:, some], weights @ shares.win
+            own[PAYOFF] += (pay @ shares.share)[:, 0]
+            own[WINS] += wins
+            own[SHARE] += wins if shares.share is shares.win else weights @ shares.share
+            if shares.tie is not None:
+                own[TIES] += weights @ shares.tie
+            own[LOSS] += offers.loss.reshape(pay.shape) @ weights
+            if self.market.reward_given and pay.min() < 0:
+                own[COST] -= (np.minimum(pay, 0) @ shares.share)[:, 0]
             if decomposes(loss):
-                tallied = tally(loss, values, truth)
-                if tallies is not None:
-                    for running, own in zip(tallies[some], tallied, strict=True):
-                        running[rows] += own
-                        own[:] = running[rows]
-                bias2[some] += (
-                    squared_bias(loss, tallied, resamples[-1] + 1, truth) @ weights
+                truth = self.truth[rows]
+                bias2 = squared_bias(
+                    loss, tally(loss, values, truth), n_resamples, truth
                 )
-    return sums, bias2
+                own[BIAS2] += (bias2 @ self.weights[rows])[:, None]
+        return sums
+
+    @property
+    def _n_opposing(self) -> int:
+        return max((len(each.ranks) for each in self.oppositions), default=1)
+
+    def _play(
+        self, ours: Fits | Floats, among: bool = False
+    ) -> Iterator[tuple[slice, slice, Floats, Offers, Shares]]:
+        """Yield cache-sized blocks: some of ours, some rows, and what happens there."""
+        market, (n_ours, n_resamples, n_rows, width) = self.market, ours.shape
+        resamples = ours.resamples if isinstance(ours, Fits) else np.arange(n_resamples)
+        sizes = (o.ranks[..., 0].size * (len(o.ranks) + 8) for o in self.oppositions)
+        most = COUNT_BYTES // max(sizes, default=1)
+        for rows in row_blocks(n_rows, n_resamples, most):
+            here = self.part(rows)
+            field = Field(
+                here.oppositions, resamples, market.tolerance, market.choice_scale
+            )
+            block = ours.block(rows) if isinstance(ours, Fits) else ours[:, :, rows]
+            size = n_resamples * len(here.truth) * max(width, self._n_opposing)
+            step = max(BLOCK // size, 1)
+            for start in range(0, n_ours, step):
+                some = slice(start, start + step)
+                values = block[some]
+                offers = market.assess(values, here.truth)
+                ranks = offers.rank.reshape(len(values), -1)
+                shares = field.shares(ranks, some if among else None)
+                yield some, rows, values, offers, shares

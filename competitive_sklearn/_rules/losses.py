@@ -1,7 +1,7 @@
-"""Losses, the reward, and how close two errors must be to tie."""
+"""Losses, the automatic reward, and how close two errors must be to tie."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,43 @@ KINDS: dict[str, Kind] = {
     "absolute_error": "value",
     "zero_one": "label",
     "brier": "probability",
+    "log_loss": "probability",
 }
 #: Errors closer than this share of the target's spread differ only by rounding.
 ROUNDING = 1e-10
+#: The log loss takes no probability to be lower than this.
+LEAST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class ProbabilityLoss:
+    """Marks a loss function of your own as one that reads `predict_proba`.
+
+    Parameters
+    ----------
+    function : callable
+        ``function(y_true, y_proba)`` returns one loss per row. `y_true` holds the
+        labels, and `y_proba` has a column for each class, in sorted order.
+
+    Examples
+    --------
+    >>> from competitive_sklearn import ProbabilityLoss
+    >>> loss = ProbabilityLoss(lambda y, proba: abs((y == "bad") - proba[:, 0]))
+    """
+
+    function: Callable[[Any, Any], Any]
+
+    def __call__(self, y_true: Any, y_proba: Any) -> Any:
+        return self.function(y_true, y_proba)
+
+
+def kind_of(spec: LossSpec, labels: bool) -> Kind:
+    """Tell what a loss reads. A plain callable reads labels if `labels`, else values."""
+    if isinstance(spec, str):
+        return KINDS[spec]
+    if isinstance(spec, ProbabilityLoss):
+        return "probability"
+    return "label" if labels else "value"
 
 
 @dataclass(frozen=True)
@@ -37,10 +71,8 @@ class Loss:
     def of(
         cls, spec: LossSpec, y: NDArray[Any], labels: bool, also: Sequence[Any] = ()
     ) -> "Loss":
-        """Set `spec` up for `y`. A callable reads labels if `labels`, else values."""
-        default: Kind = "label" if labels else "value"
-        kind = KINDS[spec] if isinstance(spec, str) else default
-        return cls(spec, Response.of(kind, y, also))
+        """Set `spec` up for `y`, which holds classes if `labels`."""
+        return cls(spec, Response.of(kind_of(spec, labels), y, also))
 
     @property
     def squared(self) -> bool:
@@ -57,6 +89,9 @@ class Loss:
         """Return the errors (..., n_rows)."""
         if callable(self.spec):
             return self._call_user_loss(self.spec, predictions, truth)
+        if self.spec == "log_loss":
+            logs = np.log(np.maximum(predictions, LEAST_PROBABILITY))
+            return (logs * truth).sum(axis=-1) / -self.response.n_outputs
         gaps = predictions - truth
         np.abs(gaps, out=gaps)
         if self.spec == "zero_one":
@@ -66,16 +101,33 @@ class Loss:
         weights = self.response.column_weights
         return np.sqrt(np.square(gaps) @ weights) if self.squared else gaps @ weights
 
+    def by_output(self, predictions: Floats, truth: Floats, weights: Floats) -> Floats:
+        """Return each output's weighted sum (..., n_outputs); a callable has one."""
+        response = self.response
+        if response.n_outputs == 1 or callable(self.spec):
+            return (self(predictions, truth) @ weights)[..., None]
+        sums, stop = [], 0
+        for output in range(response.n_outputs):
+            own = Response(response.kind, 1, response.classes[output : output + 1])
+            columns = slice(stop, stop := stop + own.width)
+            loss = replace(self, response=own)
+            sums.append(loss(predictions[..., columns], truth[:, columns]) @ weights)
+        return np.stack(sums, axis=-1)
+
     def _call_user_loss(
         self, function: Callable[[Any, Any], Any], predictions: Floats, truth: Floats
     ) -> Floats:
         losses = np.empty(predictions.shape[:-1])
         decode = self.response.decode
+        probabilities = self.response.kind == "probability"
+        y = (
+            self.response.classes[0][truth.argmax(1)]
+            if probabilities
+            else decode(truth)
+        )
         for fit in np.ndindex(predictions.shape[:-2]):
-            values = np.asarray(
-                function(decode(truth.copy()), decode(predictions[fit].copy())),
-                dtype=np.float64,
-            )
+            own = predictions[fit] if probabilities else decode(predictions[fit])
+            values = np.asarray(function(y.copy(), own.copy()), dtype=np.float64)
             if values.shape not in ((len(truth),), (len(truth), 1), truth.shape):
                 raise ValueError(
                     f"loss must return one loss per row: expected shape "
@@ -85,66 +137,54 @@ class Loss:
         return losses
 
 
-@dataclass(frozen=True)
-class Rules:
-    """Everything that turns predictions into payoffs."""
+def _variances(y: NDArray[Any], weights: Floats) -> Floats:
+    """Return each output's variance, without cancellation if it has a large offset."""
+    offsets = y.astype(np.float64)
+    offsets -= offsets[weights.argmax()].copy()
+    offsets -= np.average(offsets, axis=0, weights=weights)
+    return np.average(offsets**2, axis=0, weights=weights)
 
-    loss: Loss
-    reward: float
-    #: Errors within this distance of each other tie.
-    tolerance: float
-    #: The scale of the customers' logit choice; 0 is winner-take-all.
-    choice_scale: float = 0.0
 
-    @classmethod
-    def of(
-        cls,
-        loss: Loss,
-        y: NDArray[Any],
-        reward: float | str,
-        weights: Floats | None = None,
-        choice_scale: float = 0.0,
-        precision: float = 0.0,
-    ) -> "Rules":
-        """Fix the reward and the tolerance from `y` (n_rows, n_outputs).
-
-        `precision` is the relative rounding of any predictions that were stored coarsely.
-        """
-        spread, rounding, automatic = 1.0, ROUNDING, 1.0
-        if loss.response.kind == "probability":
-            rounding += 4 * precision
-        if loss.response.kind == "value":
-            values = y.astype(np.float64)
-            offsets = values - values[0 if weights is None else weights.argmax()]
-            offsets -= np.average(offsets, axis=0, weights=weights)
-            variances = np.average(offsets**2, axis=0, weights=weights)
-            size = np.abs(values if weights is None else values[weights > 0]).max()
-            spread = np.sqrt(variances.mean()) or size or 1.0
-            own = np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps
-            rounding += 4 * max(float(own), precision) * size / spread
-            if variances.any():
-                three_sd = 3 * np.sqrt(variances)
-                automatic = loss.from_errors(three_sd).mean()
-        if callable(loss.spec):
-            if reward == "auto":
-                raise ValueError(
-                    "reward must be a number, in the loss's units, when loss is a "
-                    "callable."
-                )
-            spread = _typical_loss(loss, loss.response.encode_target(y))
-        return cls(
-            loss,
-            float(automatic if isinstance(reward, str) else reward),
-            float(spread * rounding),
-            float(choice_scale),
+def automatic_reward(loss: Loss, y: NDArray[Any], weights: Floats) -> float:
+    """Return a reward that nearly every win's loss stays below."""
+    if callable(loss.spec):
+        raise ValueError(
+            "reward must be a number, in the loss's units, when loss is a callable."
         )
+    if loss.spec == "log_loss":  # a tenth of the probability of a blind guess
+        return float(np.mean([np.log(10 * len(c)) for c in loss.response.classes]))
+    if loss.response.kind == "value" and (variances := _variances(y, weights)).any():
+        return float(loss.from_errors(3 * np.sqrt(variances)).mean())
+    return 1.0
 
 
-def _typical_loss(loss: Loss, truth: Floats) -> float:
-    """Return the size of the loss of guessing one row's target for another's."""
-    rng = np.random.default_rng(0)
-    rows, guesses = rng.integers(len(truth), size=(2, 1000))
-    with np.errstate(all="ignore"):
-        sizes = np.abs(loss(truth[guesses], truth[rows]))
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    return float(np.median(sizes)) if len(sizes) else 1.0
+def tie_tolerance(
+    loss: Loss,
+    y: NDArray[Any],
+    weights: Floats,
+    precision: float = 0.0,
+    rank: Callable[[Floats, Floats], Floats] | None = None,
+) -> float:
+    """Return the distance within which two ranks differ only by rounding.
+
+    `precision` is the relative rounding of any predictions that were stored coarsely.
+    `rank` is a user's function of encoded predictions and targets, in units of its own.
+    """
+    spread, rounding = 1.0, ROUNDING
+    if loss.response.kind == "probability":
+        rounding += 4 * precision
+    if loss.response.kind == "value":
+        size = np.abs(y[weights > 0].astype(np.float64)).max()
+        spread = np.sqrt(_variances(y, weights).mean()) or size or 1.0
+        own = np.finfo(y.dtype if y.dtype.kind == "f" else np.float64).eps
+        rounding += 4 * max(float(own), precision) * size / spread
+    if rank is not None:
+        # Its size shows in how far it tells one row's target from another's.
+        truth = loss.response.encode_target(y)
+        rows, guesses = np.random.default_rng(0).integers(len(y), size=(2, 1000))
+        with np.errstate(all="ignore"):
+            right = np.nan_to_num(rank(truth[rows], truth[rows]), posinf=0, neginf=0)
+            sizes = np.abs(rank(truth[guesses], truth[rows]) - right)
+        sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+        spread = float(np.median(sizes)) if len(sizes) else spread
+    return float(spread * rounding)

@@ -9,6 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._exceptions import Unplayable
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Kind = Literal["value", "label", "probability"]
@@ -141,7 +143,7 @@ class Response:
         array = dense(output)
         full = (*shape, self.n_outputs)
         if array.shape != full and (self.n_outputs > 1 or array.shape != shape):
-            raise ValueError(
+            raise Unplayable(
                 f"The predictions have shape {array.shape}, but the target has "
                 f"{shape[-1]} rows and {self.n_outputs} output(s)."
             )

@@ -1,221 +1,163 @@
-"""Who gets the customer: each fit against every admissible fit of each opponent."""
+"""Who gets the customer: each of our fits against every line-up of the opponents' fits."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, reduce
+from itertools import combinations
+from operator import mul
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
+from .counts import Counts, Standings
 from .responses import Floats, Indices
 
-#: From this many fits up, bisection beats comparing with each of them.
-BISECT_FROM = 64
-#: The most line-ups of opponents' fits that a logit share averages over.
+#: The most line-ups that a logit share averages over.
 MAX_LINEUPS = 1000
 
 
 @dataclass(frozen=True)
 class Opposition:
-    """One opponent's errors (n_fits, n_rows); infinite where it makes no bid.
+    """One opponent's fits on some rows, as the market ranks them."""
 
-    If `mirrored`, its fit r was trained on the players' resample r and may not meet
-    their fit on that resample.
-    """
-
-    errors: Floats
+    #: (n_candidates, n_fits, n_rows); infinite where it makes no offer. Each of its
+    #: candidates is played in turn, and most opponents have one.
+    ranks: Floats
+    #: Whether its fit r was trained on our resample r, and may not meet our fit on it.
     mirrored: bool = False
+    #: How many of its fits, all different, stand in each line-up.
+    count: int = 1
+
+    @property
+    def n_met(self) -> int:
+        """How many of a candidate's fits each of ours may meet."""
+        return self.ranks.shape[1] - self.mirrored
 
 
 @dataclass(frozen=True)
 class Shares:
-    """Chances (n_players, n_resamples, n_rows) of each fit at each row."""
+    """Chances (n_ours, n_resamples * n_rows, n_opposing_candidates) of our fits."""
 
     #: The expected part of the customer.
     share: Floats
-    #: The chance of being strictly closest.
+    #: The chance of ranking strictly first.
     win: Floats
-    #: The chance of tying for closest; None where that is 0 throughout.
+    #: The chance of tying for first; None where that is 0 throughout.
     tie: Floats | None
 
 
-class _Rungs:
-    """Heights (n_fits, n_rows), ready to count those above each of many errors.
-
-    NumPy compares fastest along one long axis, so the errors' resamples lie end to end.
-    If `mirrored`, no count includes the height from the error's own resample.
-    """
-
-    def __init__(self, heights: Floats, resamples: Indices, mirrored: bool):
-        self.heights, self.resamples = heights, resamples
-        self.own = heights[resamples].ravel() if mirrored else None
-        self.depth = 1 << len(heights).bit_length()
-
-    @cached_property
-    def _tops(self) -> Indices:
-        """Where each column of errors finds its row in `_descending`."""
-        starts = np.arange(self.heights.shape[1]) * self.depth
-        return np.tile(starts, len(self.resamples))
-
-    @cached_property
-    def _descending(self) -> Floats:
-        """Each row's heights, sorted, then -inf up to a power of two."""
-        rungs = np.full((self.heights.shape[1], self.depth), -np.inf)
-        rungs[:, : len(self.heights)] = np.sort(self.heights.T)[:, ::-1]
-        return rungs.ravel()
-
-    def _tile(self, heights: NDArray[np.floating]) -> NDArray[np.floating]:
-        tiled = np.repeat(heights[:, None], len(self.resamples), axis=1)
-        if self.own is not None:
-            tiled[self.resamples, np.arange(len(self.resamples))] = -np.inf
-        return tiled.reshape(len(heights), 1, -1)
-
-    @cached_property
-    def _exact(self) -> NDArray[np.floating]:
-        return self._tile(self.heights)
-
-    @cached_property
-    def _rough(self) -> NDArray[np.floating]:
-        return self._tile(_single(self.heights))
-
-    def count(self, errors: Floats, rough: bool = False) -> NDArray[np.integer]:
-        """Count the heights above each error; if `rough`, perhaps not the nearest."""
-        if len(self.heights) >= BISECT_FROM:
-            return self.bisect(errors)
-        above = self._rough > _single(errors) if rough else self._exact > errors
-        return np.add.reduce(above.view(np.uint8), axis=0, dtype=np.uint8)
-
-    def bisect(self, errors: Floats, columns: Indices | slice = slice(None)) -> Indices:
-        """Count exactly, for errors that come from these columns."""
-        tops = self._tops[columns]
-        position = np.broadcast_to(tops, errors.shape).copy()
-        step = self.depth
-        while step := step // 2:
-            position += step * (self._descending[step - 1 :].take(position) > errors)
-        if self.own is not None:
-            position -= self.own[columns] > errors
-        return position - tops
-
-    def exceed(self, counts: NDArray[np.integer], errors: Floats) -> NDArray[np.bool_]:
-        """Tell where more heights than `counts` lie above the error."""
-        if self.own is not None:
-            counts = counts + (self.own > errors).view(np.uint8)
-        return self._descending.take(self._tops + counts, mode="clip") > errors
-
-
-class _Ladder:
-    """Ranks players' errors among one opponent's."""
-
-    def __init__(self, opponent: Opposition, resamples: Indices, tolerance: float):
-        # An error beats a fit below its floor, and at least ties below its ceiling.
-        self.floors, self.ceilings = (
-            _Rungs(opponent.errors + shift, resamples, opponent.mirrored)
-            for shift in (-tolerance, tolerance)
-        )
-        self.n_fits = len(opponent.errors) - opponent.mirrored
-        self.many_ties = False
-
-    def chances(self, errors: Floats) -> tuple[Floats, Floats | None]:
-        """Return the chances that the opponent's error is larger, and that it ties."""
-        floors, ceilings = self.floors, self.ceilings
-        if not self.many_ties:
-            beaten = floors.count(errors, rough=True)
-            # An undercount, like a tie, leaves a further ceiling above the error.
-            unsure = np.flatnonzero(ceilings.exceed(beaten, errors))
-            self.many_ties = len(unsure) > errors.size // 8
-        if self.many_ties:
-            beaten, reached = floors.count(errors), ceilings.count(errors)
-        else:
-            reached = beaten.copy() if len(unsure) else beaten
-            if len(unsure):
-                close = errors.take(unsure), unsure % errors.shape[1]
-                beaten.put(unsure, floors.bisect(*close))
-                reached.put(unsure, ceilings.bisect(*close))
-        tied = reached - beaten
-        return beaten / self.n_fits, tied / self.n_fits if tied.any() else None
-
-
-def _single(values: Floats) -> NDArray[np.float32]:
-    with np.errstate(over="ignore", under="ignore"):
-        return values.astype(np.float32)
-
-
 class Field:
-    """The opponents on one block of rows, facing players' fits on `resamples`."""
+    """All the opponents on one block of rows, facing our fits on `resamples`."""
 
     def __init__(
         self,
-        opponents: Sequence[Opposition],
+        oppositions: Sequence[Opposition],
         resamples: Indices,
         tolerance: float,
         choice_scale: float = 0.0,
     ):
-        self.ladders = [_Ladder(each, resamples, tolerance) for each in opponents]
-        self.scale = choice_scale if choice_scale > tolerance and opponents else 0.0
+        self.oppositions, self.n_resamples = oppositions, len(resamples)
+        self.standings = [
+            Standings(each.ranks, resamples, each.mirrored, tolerance)
+            for each in oppositions
+        ]
+        self.scale = choice_scale if choice_scale > tolerance and oppositions else 0.0
         if self.scale:
-            self.lineups, self.lineup_weights = _lineups(
-                opponents, resamples, self.scale
+            self.lineups = _lineups(oppositions, resamples, self.scale)
+
+    def shares(self, ranks: Floats, among: slice | None = None) -> Shares:
+        """Play `ranks` (n_ours, n_resamples * n_rows) against the field.
+
+        `among` says that they are those of these candidates of the last opposition.
+        """
+        if not self.oppositions:
+            everything = np.ones((*ranks.shape, 1))
+            return Shares(everything, everything, None)
+        chances = [
+            _chances(
+                each, *own.count(ranks, among if own is self.standings[-1] else None)
             )
-
-    def shares(self, errors: Floats) -> Shares:
-        """Play `errors` (n_players, n_resamples, n_rows) against the field."""
-        flat = errors.reshape(len(errors), -1)
-        chances = [ladder.chances(flat) for ladder in self.ladders]
-        win = (
-            _product([beats for beats, _ in chances]) if chances else np.ones_like(flat)
-        )
-        share, tie = win, None
-        if any(ties is not None for _, ties in chances):
-            tie = (_unbeaten(chances, 1.0) - win).reshape(errors.shape)
-            share = _split_ties(chances)
+            for each, own in zip(self.oppositions, self.standings, strict=True)
+        ]
+        share = win = reduce(mul, (terms[0] for terms in chances))
+        tie = None
+        if degree := sum(len(terms) - 1 for terms in chances):
+            # Tying with j others wins 1 / (j + 1), the integral of t^j from 0 to 1.
+            tie = _unbeaten(chances, 1.0) - win
+            parts = (w * _unbeaten(chances, t) for t, w in _gauss_rule(degree))
+            share = reduce(np.add, parts)
         if self.scale:
-            share = np.zeros(errors.shape)
-            scaled = errors / self.scale
-            for lineup, weights in zip(self.lineups, self.lineup_weights, strict=True):
-                share += weights[:, None] * expit(lineup - scaled)
-        return Shares(share.reshape(errors.shape), win.reshape(errors.shape), tie)
+            scaled = ranks.reshape(len(ranks), self.n_resamples, -1, 1) / self.scale
+            share = np.zeros((*scaled.shape[:-1], win.shape[-1]))
+            for pooled, weights in zip(*self.lineups, strict=True):
+                share += weights[:, None, None] * expit(pooled - scaled)
+            share = share.reshape(win.shape)
+        return Shares(share, win, tie)
 
 
-def _product(factors: list[Floats]) -> Floats:
-    return math.prod(factors[1:], start=factors[0])
+def _chances(
+    opposition: Opposition, beaten: Counts, tied: Counts | None
+) -> list[Floats]:
+    """Return the chances of tying with 0, 1, ... of its fits and beating the others."""
+    n_met, count = opposition.n_met, opposition.count
+    if count == 1:
+        return [
+            np.multiply(each, 1 / n_met) for each in (beaten, tied) if each is not None
+        ]
+    # ways[j, n]: in how many orders j of n fits can be drawn, scaled against overflow.
+    steps = (np.arange(n_met + 1) - np.arange(count)[:, None]).clip(min=0) / n_met
+    ways = np.vstack([np.ones(n_met + 1), steps.cumprod(axis=0)])
+    chances = []
+    for j in range(1 if tied is None else count + 1):
+        own = (math.comb(count, j) * ways[count - j] / ways[count, n_met]).take(beaten)
+        chances.append(own * ways[j].take(tied) if j and tied is not None else own)
+    return chances
 
 
-def _unbeaten(chances: list[tuple[Floats, Floats | None]], t: float) -> Floats:
-    return _product([p if q is None else p + t * q for p, q in chances])
+def _unbeaten(chances: list[list[Floats]], t: float) -> Floats:
+    """Return the sum over j of t^j times the chance of tying j and beating the rest."""
+    values = (reduce(lambda high, low: high * t + low, own[::-1]) for own in chances)
+    return reduce(mul, values)
 
 
-def _split_ties(chances: list[tuple[Floats, Floats | None]]) -> Floats:
-    """Integrate Π(P[beats] + t·P[ties]) over t in [0, 1]; Gauss's rule is exact."""
-    degree = sum(ties is not None for _, ties in chances)
-    if degree == 1:
-        return _unbeaten(chances, 0.5)
+@cache
+def _gauss_rule(degree: int) -> list[tuple[float, float]]:
+    """Return nodes and weights that integrate a polynomial exactly from 0 to 1."""
     nodes, weights = np.polynomial.legendre.leggauss(degree // 2 + 1)
-    share = np.zeros_like(chances[0][0])
-    for node, weight in zip(nodes, weights, strict=True):
-        share += weight / 2 * _unbeaten(chances, (node + 1) / 2)
-    return share
+    return list(zip((nodes + 1) / 2, weights / 2, strict=True))
 
 
 def _lineups(
-    opponents: Sequence[Opposition], resamples: Indices, scale: float
+    oppositions: Sequence[Opposition], resamples: Indices, scale: float
 ) -> tuple[Floats, Floats]:
-    """Merge each line-up of one fit per opponent into the one rival it amounts to.
+    """Pool each line-up into the one opponent that it amounts to under a logit.
 
-    Returns that rival's scaled errors (n_lineups, n_rows), and the weight
-    (n_lineups, n_resamples) of each line-up against each resample.
+    Returns that opponent's scaled ranks (n_lineups, n_rows, n_candidates), and the
+    weight (n_lineups, n_resamples) of each line-up against each of our resamples.
     """
-    sizes = [len(opponent.errors) for opponent in opponents]
-    if math.prod(sizes) <= max(MAX_LINEUPS, *sizes):
-        picks = [pick.ravel() for pick in np.indices(sizes)]
-    else:  # a fixed selection in which each opponent's fits appear equally often
+    shapes = [(each.ranks.shape[1], each.count) for each in oppositions]
+    sizes = [math.comb(*shape) for shape in shapes]
+    most = max(MAX_LINEUPS, *(n_fits for n_fits, _ in shapes))
+    if math.prod(sizes) <= most:
+        picks = [
+            np.array(list(combinations(range(n_fits), count)))[index.ravel()]
+            for (n_fits, count), index in zip(shapes, np.indices(sizes), strict=True)
+        ]
+    else:  # a fixed selection, in which a single opponent's fits appear equally often
         rng = np.random.default_rng(0)
-        picks = [rng.permutation(max(MAX_LINEUPS, *sizes)) % size for size in sizes]
-    pull = np.full((len(picks[0]), opponents[0].errors.shape[1]), -np.inf)
+        picks = [
+            rng.permutation(most)[:, None] % n_fits
+            if count == 1
+            else rng.random((most, n_fits)).argsort()[:, :count]
+            for n_fits, count in shapes
+        ]
+    pull = np.full((len(picks[0]), 1, 1), -np.inf)
     allowed = np.ones((len(picks[0]), len(resamples)), dtype=bool)
-    for opponent, pick in zip(opponents, picks, strict=True):
-        pull = np.logaddexp(pull, -opponent.errors[pick] / scale)
-        if opponent.mirrored:
-            allowed &= pick[:, None] != resamples
+    for opposition, pick in zip(oppositions, picks, strict=True):
+        pulls = np.moveaxis(-opposition.ranks / scale, 0, -1)
+        for fits in pick.T:
+            pull = np.logaddexp(pull, pulls[fits])
+            if opposition.mirrored:
+                allowed &= fits[:, None] != resamples
     return -pull, allowed / allowed.sum(axis=0)

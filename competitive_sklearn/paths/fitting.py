@@ -70,7 +70,7 @@ def predict_bundle(
     A fit that fails is recorded in the result or, if `strict`, raises.
     """
     result = Predictions(len(bundle), response.width, [None] * len(samples))
-    result.n_mended = sum(sample.mended for sample in samples)
+    result.mended = [number for number, each in enumerate(samples) if each.mended]
     done = np.zeros((len(bundle), len(samples)), dtype=bool)
     linear = bundle.linear and response.kind == "value"
     if linear:

@@ -1,12 +1,24 @@
 """Many fits' predictions on one fold's test rows, read a block at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._rules.responses import Floats, Indices
 from .dataset import Dataset
+
+#: One candidate's part of a block has at least this many numbers, if there are so many.
+ROW_SPAN = 2**13
+#: A block has about this many numbers, so that it stays in the processor's cache.
+BLOCK = 2**17
+
+
+def row_blocks(n_rows: int, n_samples: int, most: int = ROW_SPAN) -> Iterator[slice]:
+    """Cut the test rows into blocks of near-equal size, about `most` or smaller."""
+    n_blocks = max(n_rows // max(min(-(-ROW_SPAN // n_samples), most), 1), 1)
+    for block in range(n_blocks):
+        yield slice(n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks)
 
 
 @dataclass
@@ -27,8 +39,8 @@ class Predictions:
     failures: dict[tuple[int, int], str] = field(default_factory=dict)
     #: The names of the paths that did the work.
     paths: set[str] = field(default_factory=set)
-    #: How many of the samples had rows swapped in to keep a category.
-    n_mended: int = 0
+    #: The samples that had rows swapped in to keep a category.
+    mended: list[int] = field(default_factory=list)
 
     @property
     def n_samples(self) -> int:
@@ -49,7 +61,7 @@ class Predictions:
             start = whole.n_samples
             whole.values += part.values
             whole.paths |= part.paths
-            whole.n_mended += part.n_mended
+            whole.mended += [start + sample for sample in part.mended]
             for (candidate, sample), text in part.failures.items():
                 whole.failures[candidate, start + sample] = text
             if part.coefficients is not None:

@@ -10,7 +10,7 @@ from sklearn.neighbors import KernelDensity, KNeighborsRegressor
 from sklearn.svm import LinearSVC
 
 from competitive_sklearn import CompetitiveRandomizedSearchCV
-from competitive_sklearn._front import limits
+from competitive_sklearn._inputs import limits
 
 from .comparing import small
 from .players import FITS, Classifier, Regressor, numbered_rows

@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from competitive_sklearn import CompetitionWarning, SelectionRule
-from competitive_sklearn._engine.metrics import known_metric
+from competitive_sklearn._search.metrics import known_metric
 
 from .comparing import assert_same_game, small
 from .players import FITS, Classifier, Regressor, linear_rows, numbered_rows

@@ -1,0 +1,1 @@
+"""`bias_variance_decomposition` and `bias_variance_curve`."""

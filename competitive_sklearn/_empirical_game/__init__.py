@@ -1,0 +1,1 @@
+"""`empirical_game`."""

@@ -1,1 +1,0 @@
-"""Front doors: they check arguments, call the engine and shape its results."""

@@ -1,0 +1,29 @@
+"""Means over the folds of a cross-validation, and their standard errors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .responses import Floats
+from .samples import Fold
+
+
+def error_factor(folds: Sequence[Fold]) -> float:
+    """Return what turns a standard deviation over folds into a standard error.
+
+    It is Nadeau and Bengio's, which allows for the overlap of the training sets.
+    """
+    overlap = sum(len(f.test) for f in folds) / sum(len(f.train) for f in folds)
+    return float(np.sqrt(1 / len(folds) + overlap))
+
+
+def standard_error(
+    values: Floats, factor: float, shares: Floats | None = None
+) -> Floats:
+    """Return the standard error of a mean over the last axis, weighted by `shares`."""
+    n_folds = values.shape[-1]
+    if n_folds < 2:
+        return np.full(values.shape[:-1], np.nan)
+    shares = np.full(n_folds, 1 / n_folds) if shares is None else shares
+    squares = np.square(values - (values @ shares)[..., None]) @ shares
+    return np.sqrt(squares * n_folds / (n_folds - 1)) * factor

@@ -1,0 +1,1 @@
+"""`CompetitiveGridSearchCV` and `CompetitiveRandomizedSearchCV`."""

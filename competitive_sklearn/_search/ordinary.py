@@ -1,0 +1,338 @@
+"""The ordinary search: one fit per candidate and fold, scored as in `GridSearchCV`."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from traceback import format_exc
+from typing import Any
+
+import numpy as np
+from joblib.logger import short_format_time
+from numpy.typing import NDArray
+
+from .._engine.market import Customers, Market
+from .._engine.progress import Hooks
+from .._engine.resampling import BUNDLE_BYTES
+from .._engine.workers import Task, Workers
+from .._exceptions import Unplayable
+from .._rules.losses import Loss
+from .._rules.responses import Floats, Indices
+from .._rules.samples import Fold, Sample, Sampler
+from .._seeds import left_to_chance
+from .._sklearn_private import call_scorer, cut_parameters, named_scorers
+from ..paths.bundle import Bundle
+from ..paths.dataset import Dataset
+from ..paths.fitting import GENERIC, fit_linear, fit_path, respond
+from ..paths.ridge import apply_coefficients
+from .inputs import SearchInputs
+from .path_scores import can_score_by_path, score_by_path
+
+#: One fit's times, scores and "fit_error", under the keys that scikit-learn tabulates.
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What to find out about each fit."""
+
+    scorer: Any
+    error_score: float | str
+    on_train: bool
+    #: The game's loss, if there is a game.
+    loss: Loss | None = None
+    #: Seeds the estimators that have no seed.
+    sampler: Sampler | None = None
+    #: Whether a race will want the predictions.
+    keep_predictions: bool = False
+
+
+@dataclass
+class Evaluation:
+    """A bundle's ordinary fits on one fold, by position in the bundle."""
+
+    records: dict[int, Record] = field(default_factory=dict)
+    paths: set[str] = field(default_factory=set)
+    #: In a game: each output's mean loss or, in its place, a traceback.
+    losses: dict[int, Floats] = field(default_factory=dict)
+    loss_errors: dict[int, str] = field(default_factory=dict)
+    predictions: dict[int, Floats] = field(default_factory=dict)
+    #: Why some predictions are of no use in any game.
+    unplayable: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.loss_errors) or any(
+            record["fit_error"] or _has_nan(record["test_scores"])
+            for record in self.records.values()
+        )
+
+
+@dataclass
+class Ordinary:
+    """All the ordinary fits of a search."""
+
+    #: Candidate by candidate, and fold by fold within each.
+    records: list[Record]
+    paths: list[set[str]]
+    #: (n_candidates, n_folds, n_outputs); NaN where a fit failed.
+    losses: Floats
+    #: By candidate: the tracebacks of its fits, and of its predictions or their loss.
+    unfitted: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    unpredicted: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    #: By (candidate, fold's number), if they were kept.
+    predictions: dict[tuple[int, int], Floats] = field(default_factory=dict)
+    unplayable: str = ""
+
+    def add(self, bundle: Bundle, fold: Fold, found: Evaluation) -> None:
+        for position, index in enumerate(bundle.indices.tolist()):
+            record = found.records[position]
+            self.records[index * self.losses.shape[1] + fold.number] = record
+            self.paths[index] |= found.paths
+            self.losses[index, fold.number] = found.losses.get(position, np.nan)
+            if record["fit_error"]:
+                self.unfitted[index].append(record["fit_error"])
+            if position in found.loss_errors:
+                self.unpredicted[index].append(found.loss_errors[position])
+            if position in found.predictions:
+                self.predictions[index, fold.number] = found.predictions[position]
+        self.unplayable = self.unplayable or found.unplayable
+
+    def predictions_at(
+        self, folds: Sequence[Fold], played: NDArray[np.bool_] | None
+    ) -> dict[tuple[int, int], Floats]:
+        """Return the predictions of those test rows that are `played`."""
+        if played is None:
+            return self.predictions
+        return {k: v[played[folds[k[1]].test]] for k, v in self.predictions.items()}
+
+
+def _has_nan(scores: Any) -> bool:
+    return bool(
+        np.isnan([*scores.values()] if isinstance(scores, dict) else scores).any()
+    )
+
+
+def fit_ordinarily(
+    workers: Workers, search: Any, inputs: SearchInputs, hooks: Hooks
+) -> Ordinary:
+    """Fit and score every candidate on every fold."""
+    folds, game, n_candidates = inputs.folds, inputs.game, len(inputs.candidates)
+    scoring = Scoring(inputs.scorer, search.error_score, search.return_train_score)
+    held_out: list[Customers | None] = [None] * len(folds)
+    n_outputs = width = 1
+    if game:
+        loss, seeds = game.market.loss, Sampler(None, game.player.sampler.entropy)
+        scoring = replace(
+            scoring, loss=loss, sampler=seeds, keep_predictions=game.racing
+        )
+        held_out = [_customers(game.market, fold) for fold in folds]
+        n_outputs = 1 if callable(loss.spec) else loss.response.n_outputs
+        width = loss.response.width
+    n_rows = max(len(f.test) + scoring.on_train * len(f.train) for f in folds)
+    bundles = _rebundle(inputs.bundles, scoring, bool(hooks), max(n_rows, 1) * width)
+    jobs = [(bundle, fold) for bundle in bundles for fold in folds]
+
+    def task(bundle: Bundle, fold: Fold) -> Task:
+        number = int(bundle.indices[0]) * len(folds) + fold.number
+        own_hooks = hooks.child("candidate-split-evaluation", task_id=number)
+        args = (bundle, fold, held_out[fold.number], scoring, own_hooks)
+        return Task(_evaluate, args, len(bundle), cacheable=not hooks)
+
+    ordinary = Ordinary(
+        [{}] * (n_candidates * len(folds)),
+        [set() for _ in range(n_candidates)],
+        np.full((n_candidates, len(folds), n_outputs), np.nan),
+    )
+    results = workers.map(task(*job) for job in jobs)
+    for (bundle, fold), found in zip(jobs, results, strict=True):
+        ordinary.add(bundle, fold, found)
+        for position, record in found.records.items() if search.verbose > 1 else ():
+            params = inputs.candidates[bundle.indices[position]]
+            where = f" {fold.number + 1}/{len(folds)}" if search.verbose > 2 else ""
+            line = _describe(params, record, search.verbose > 2)
+            workers.progress.say(f"[CV{where}] END {line}")
+    return ordinary
+
+
+def _customers(market: Market, fold: Fold) -> Customers:
+    """Return a fold's customers. If none of its rows has a label, its loss is 0."""
+    everyone = market.customers
+    if market.played is not None and not everyone.weights[fold.test].any():
+        return Customers(everyone.truth[fold.test], everyone.weights[fold.test])
+    return everyone.at(fold.test)
+
+
+def _rebundle(
+    bundles: Sequence[Bundle], scoring: Scoring, reported: bool, n_values: int
+) -> list[Bundle]:
+    """Split up the bundles whose path cannot give the ordinary scores, or is too large."""
+    # GridSearchCV then scores rows that the fit, or an earlier metric, has already read.
+    rereads = scoring.on_train or named_scorers(scoring.scorer)
+    found: list[Bundle] = []
+    for bundle in bundles:
+        if (
+            scoring.sampler
+        ):  # a fit that GridSearchCV would repeat exactly keeps its seed
+            unseeded = left_to_chance(bundle.unseeded, bundle.estimator)
+            bundle = replace(bundle, unseeded=unseeded)
+        overwritten = rereads and bundle.works_in_place
+        if not (reported or overwritten) and can_score_by_path(bundle, scoring.scorer):
+            found += bundle.split(BUNDLE_BYTES // (8 * n_values))
+        else:
+            found += [replace(single, path=None) for single in bundle.split(1)]
+    return found
+
+
+def _describe(params: dict[str, Any], record: Record, with_scores: bool) -> str:
+    """Word one ordinary fit for the log."""
+    parts = [", ".join(f"{name}={params[name]}" for name in sorted(params)) + ";"]
+    if with_scores:
+        test, train = record["test_scores"], record.get("train_scores")
+        for name in sorted(test) if isinstance(test, dict) else [None]:
+            own = [s[name] if isinstance(s, dict) else s for s in (train, test)]
+            text = f"{own[1]:.3f}"
+            if train is not None:
+                text = f"(train={own[0]:.3f}, test={text})"
+            parts.append(f"{name or 'score'}={text}")
+    seconds = record["fit_time"] + record["score_time"]
+    return " ".join([*parts, f"total time={short_format_time(seconds)}"])
+
+
+def _evaluate(
+    data: Dataset,
+    bundle: Bundle,
+    fold: Fold,
+    customers: Customers | None,
+    scoring: Scoring,
+    hooks: Hooks,
+) -> Evaluation:
+    sample = scoring.sampler.draw(fold, 0) if scoring.sampler else Sample(fold.train)
+    result = Evaluation()
+    if bundle.path is not None:
+        # Whatever goes wrong, the generic fits will give the estimator's own answer.
+        with suppress(Exception):
+            result = _evaluate_by_path(data, bundle, fold, customers, scoring, sample)
+    for position in range(len(bundle)):
+        if position in result.records:
+            continue
+        model = bundle.build(sample.seed, position)
+        record = _fit_and_score(model, data, bundle, fold, scoring, hooks)
+        result.records[position] = record
+        result.paths.add(GENERIC)
+        if scoring.loss and customers and not record["fit_error"]:
+            try:
+                # Scoring may have transformed its own copy of these rows in place.
+                X = data.testing(fold.test, fold.train, bundle.pairwise)
+                values = respond(model, X, len(fold.test), scoring.loss.response)
+                loss = scoring.loss.by_output(
+                    values, customers.truth, customers.weights
+                )
+                if not np.isfinite(loss).all():
+                    raise ValueError(
+                        f"The mean loss on the test rows is {loss.mean()}."
+                    )
+                result.losses[position] = loss
+                if scoring.keep_predictions:
+                    result.predictions[position] = values
+            except Unplayable as error:
+                result.loss_errors[position] = result.unplayable = str(error)
+            except Exception:
+                if scoring.error_score == "raise":
+                    raise
+                result.loss_errors[position] = format_exc()
+    return result
+
+
+def _evaluate_by_path(
+    data: Dataset,
+    bundle: Bundle,
+    fold: Fold,
+    customers: Customers | None,
+    scoring: Scoring,
+    sample: Sample,
+) -> Evaluation:
+    """Evaluate the candidates that the path is sure of; each gets an equal time."""
+    assert bundle.path is not None
+    start = time.perf_counter()
+    coefficients = fit_linear(bundle, data, [sample]) if bundle.linear else None
+    path = bundle.path if bundle.linear else fit_path(bundle, data, sample, exact=True)
+    fitted = time.perf_counter()
+
+    def output(rows: Indices, method: str) -> tuple[NDArray[Any], Any]:
+        if coefficients is not None:
+            return apply_coefficients(coefficients[:, 0], data.design(rows)), None
+        values = getattr(path, method)(data.testing(rows, fold.train, bundle.pairwise))
+        return np.asarray(values), getattr(path, "classes_", None)
+
+    score = partial(score_by_path, bundle=bundle, scorer=scoring.scorer, data=data)
+    on_test = cache(partial(output, fold.test))
+    found: dict[str, Any] = {"test_scores": score(on_test, rows=fold.test)}
+    common = {
+        "fit_time": (fitted - start) / len(bundle),
+        "score_time": (time.perf_counter() - fitted) / len(bundle),
+        "fit_error": None,
+    }
+    if scoring.on_train:
+        found["train_scores"] = score(
+            cache(partial(output, fold.train)), rows=fold.train
+        )
+    sure = [
+        p for p in range(len(bundle)) if all(v[p] is not None for v in found.values())
+    ]
+    result = Evaluation()
+    if scoring.loss and customers:
+        response = scoring.loss.response
+        values, classes = on_test(response.method)
+        encoded = response.encode(values, (len(bundle), len(fold.test)), classes)
+        losses = scoring.loss.by_output(encoded, customers.truth, customers.weights)
+        finite = np.isfinite(losses.sum(axis=1)).tolist()
+        sure = [position for position in sure if finite[position]]
+        result.losses = {position: losses[position] for position in sure}
+        if scoring.keep_predictions:
+            result.predictions = {position: encoded[position] for position in sure}
+    for position in sure:
+        result.records[position] = common | {k: v[position] for k, v in found.items()}
+        result.paths = {path.name}
+    return result
+
+
+def _fit_and_score(
+    model: Any,
+    data: Dataset,
+    bundle: Bundle,
+    fold: Fold,
+    scoring: Scoring,
+    hooks: Hooks,
+) -> Record:
+    """Fit `model` on the fold, and score it."""
+    start = time.perf_counter()
+    X, y, params = data.training(fold.train, bundle.pairwise)
+    X_test = data.testing(fold.test, fold.train, bundle.pairwise)
+    sides = {"test_scores": (X_test, fold.test)}
+    if scoring.on_train:
+        sides["train_scores"] = (X, fold.train)
+    record: Record = {"fit_error": None, "score_time": 0.0}
+    try:
+        with hooks.task(model, X, y, params):
+            model.fit(*([X] if y is None else [X, y]), **params)
+    except Exception:
+        if scoring.error_score == "raise":
+            raise
+        record["fit_error"] = format_exc()
+    fitted = time.perf_counter()
+    record["fit_time"] = fitted - start
+    scorer, error_score = scoring.scorer, scoring.error_score
+    for key, (features, rows) in sides.items():
+        if record["fit_error"]:
+            names = named_scorers(scorer)
+            record[key] = dict.fromkeys(names, error_score) if names else error_score
+            continue
+        params = cut_parameters(data.X, data.score_params, rows)
+        targets = data.targets(rows)
+        record[key] = call_scorer(model, features, targets, scorer, params, error_score)
+        if key == "test_scores":
+            record["score_time"] = time.perf_counter() - fitted
+    return record
