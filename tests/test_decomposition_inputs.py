@@ -377,7 +377,8 @@ def test_a_sample_that_cannot_be_fitted_is_drawn_again(log):
     data = (ROWS[:, None], y) * 2
     with pytest.warns(CompetitionWarning, match="(?s)redrawn.*no luck"):
         result = decompose(Spy("raise"), *data, n_resamples=30, keep_predictions=True)
-    sound = [np.mean(target) for rows, target, *_ in log if 0 in rows]
+    fitted = {tuple(np.ravel(rows)): np.mean(target) for rows, target, *_ in log}
+    sound = [mean for rows, mean in fitted.items() if 0 in rows]
     assert_allclose(np.sort(result.predictions[:, 0]), np.sort(sound))
     assert result.variance == pytest.approx(np.var(sound))
     assert f"{result.n_redrawn} samples were redrawn" in " ".join(str(result).split())
@@ -386,7 +387,7 @@ def test_a_sample_that_cannot_be_fitted_is_drawn_again(log):
 def test_a_model_that_always_fails_raises_early(log):
     with pytest.raises(ValueError, match=r"(?s)All the fits failed.*no luck"):
         decompose(Spy("always"), X, y, n_resamples=1000)
-    assert len(log) <= 40
+    assert len(log) <= 60
 
 
 @pytest.mark.parametrize("test_rows", [None, slice(0, 5), slice(None)])

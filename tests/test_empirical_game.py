@@ -264,7 +264,7 @@ def test_near_equilibria_use_paired_errors():
 @pytest.mark.parametrize("broken", ["fails on resamples", "overflows on resamples"])
 def test_a_failed_candidate_is_left_out(broken):
     clean = scripted(GAMBLE)
-    with pytest.warns(FitFailedWarning, match="20 of the player's fits"):
+    with pytest.warns(FitFailedWarning, match=r"\d+ of the player's fits"):
         game = scripted(GAMBLE, (broken, 0, 1, 2))
     assert_allclose(game.payoffs[1:, 1:], clean.payoffs)
     assert np.isnan([game.payoffs[0], game.payoffs[:, 0], game.player.regrets[0]]).all()

@@ -209,7 +209,6 @@ HUGE = range(10**6)
         ({"loss": np.subtract}, "reward must be"),
         ({"reward": np.nan}, "reward must be"),
         ({"resampling": "halves"}, "resampling must be.*disjoint"),
-        ({"resampling": None}, "resampling=None"),
         ({"n_resamples": 1}, "n_resamples must be an integer of at least 2"),
         ({"n_resamples": "auto"}, "n_resamples must be"),
         ({"opponent_data": 0}, "opponent_data must be"),

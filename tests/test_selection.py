@@ -16,7 +16,7 @@ RESULTS = {
     "mean_test_payoff": [11, 10, 12, 13, 20],
     "payoff_gain": [1, 0, 2, 3, 10],
     "payoff_gain_se": [0.25, 0, 1, 6, 1],
-    "mean_test_ordinary_loss": [2.1, 2, 3, 2.4, 2],
+    "loss_increase": [0.05, 0, 0.5, 0.2, 0],
 }
 
 

@@ -81,6 +81,11 @@ def build_market(
 
     classifier = kinds.holds_classes(ours or everyone, target)
     loss = _loss(options, ours, target, classifier, logged)
+    names = ["opponent" if bundle.player else "estimator" for bundle in bundles]
+    names += ["estimator"] * len(models)
+    names += [f"the opponent {each.name}" for each in options.opponents]
+    for estimator, name in zip(everyone, names, strict=True):
+        kinds.check_can_play(estimator, name, loss)
     rule = _rule(options, loss, target, weights, classifier)
     fixed = read_logged(
         logged, data.X, data.y, loss.response, options.missing_predictions
@@ -144,12 +149,7 @@ def _loss(
     spec = options.loss
     if classifier and (is_auto(spec) or kind_of(spec, classifier) != "probability"):
         classes += logged_classes(logged) + kinds.abstaining_classes(everyone, target)
-    loss = resolve_loss(spec, target, classifier, classes)
-    names = [f"the estimator {type(each).__name__}" for each in ours]
-    names += [f"the opponent {each.name}" for each in options.opponents]
-    for estimator, name in zip(everyone, names, strict=True):
-        kinds.check_can_play(estimator, name, loss)
-    return loss
+    return resolve_loss(spec, target, classifier, classes)
 
 
 def _rule(

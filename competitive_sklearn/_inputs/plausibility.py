@@ -48,7 +48,7 @@ def check_not_exact(market: Market, own_loss: float) -> None:
                 y[:, 0], return_inverse=True, return_counts=True
             )
             unique = exact[counts[codes] == 1]
-            hits = exact.all() or (len(unique) >= FEWEST_ROWS and unique.mean() > 0.5)
+            hits = exact.all() or (len(unique) >= FEWEST_ROWS and unique.mean() > 0.75)
             noisy = own_loss > 1e-4 * blind
         else:  # a good classifier can be right on many rows, but not where we miss so many
             hits, noisy = (

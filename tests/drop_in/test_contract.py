@@ -34,7 +34,7 @@ ALPHAS = {"alpha": [0.1, 10, 300]}
 WEIGHTS = np.random.default_rng(0).uniform(0.1, 3, len(Y))
 TWO = {"fit": "r2", "error": "neg_mean_absolute_error"}
 GAME_ATTRIBUTES = {
-    *("monopoly_index_", "monopoly_params_", "reward_", "resampling_", "n_redrawn_")
+    *("monopoly_index_", "monopoly_params_", "reward_", "resampling_", "n_redrawn_", "coverage_")
 }
 
 
@@ -60,7 +60,7 @@ def attributes(search):
     [
         (None, True),
         (None, False),
-        (None, "any word"),
+        ("r2", "r2"),
         (None, lambda results: 2),
         ("neg_root_mean_squared_error", True),
         ("neg_median_absolute_error", True),
@@ -155,7 +155,7 @@ def test_error_score(error_score, scoring):
     with pytest.warns(FitFailedWarning):
         search, _ = fit_both(Ridge(), grid, X, Y, **options)
     with pytest.warns(FitFailedWarning):
-        search.set_params(refit="fit").fit(X, Y)
+        search.set_params(refit="fit" if scoring else True).fit(X, Y)
     assert_array_equal(search.cv_results_["mean_test_payoff"][0], error_score)
     assert search.cv_results_["rank_test_payoff"][0] == 3
     assert 0 not in (search.best_index_, search.monopoly_index_)

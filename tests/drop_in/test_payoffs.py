@@ -209,7 +209,11 @@ def test_results_equal_brute_force(target, loss, options):
     assert_allclose(results["payoff_gain"], gains.mean(axis=1), atol=1e-12)
     assert_allclose(results["payoff_gain_se"], errors, atol=1e-12)
     if results["eligible"].all():
-        best = monopoly if ranks[monopoly] == 1 else ranks.argmin()
+        losses = np.mean(ordinary, axis=0)
+        if y.ndim == 1:  # with several outputs the cap holds on each
+            assert_allclose(results["loss_increase"], losses / losses[monopoly] - 1, atol=1e-12)
+        ranks[results["loss_increase"] > 0.25] = len(KS) + 1
+        best = monopoly if ranks[monopoly] == ranks.min() else ranks.argmin()
         assert search.best_index_ == best
         assert search.best_payoff_ == pytest.approx(means[best])
 

@@ -10,6 +10,7 @@ from sklearn.neighbors import KernelDensity, KNeighborsRegressor
 from sklearn.svm import LinearSVC
 
 from competitive_sklearn import CompetitiveRandomizedSearchCV
+from competitive_sklearn import HighestBid, LowestQuote
 from competitive_sklearn._inputs import limits
 
 from .comparing import small
@@ -46,6 +47,8 @@ def refused(message, X=X, y=Y, params=None, **options):
         ("opponent_data", [0, -1, 1e9, np.nan, "more", None, [1, 2], {"nobody": 2}]),
         ("choice_scale", [-1, np.inf, None, "wide"]),
         ("missing_predictions", ["ignore", None]),
+        ("market", ["auction", None, LowestQuote]),
+        ("n_opponents", [0, 1.5, True, None, 101]),
         ("memory", [3]),
         ("scoring", ["goodness"]),
         ("error_score", ["ignore"]),
@@ -62,13 +65,14 @@ def test_bad_option(name, values):
     [
         ("reward must be a number", {"loss": lambda truth, guess: abs(truth - guess)}),
         ("one loss per row", {"loss": lambda truth, guess: 1.0, "reward": 1}),
-        ("resampling=None is allowed only", {"resampling": None}),
-        ("resampling=None is allowed only", {"resampling": None, "opponents": Ridge()}),
+        ("opponent_data .* same rows", {"resampling": None, "opponent_data": 2}),
+        ("no use for reward", {"market": "prize", "reward": 2}),
+        ("no use for reward", {"market": LowestQuote(), "reward": 2}),
+        ("no use for loss", {"market": HighestBid(), "loss": "absolute_error"}),
+        ("n_opponents counts", {"opponents": Ridge(), "n_opponents": 2}),
+        ("n_resamples .* at least 4", {"n_opponents": 3, "n_resamples": 3}),
+        ("refit must be", {"refit": "payoff"}),
         ("needs predict_proba, which estimator", {"loss": "brier"}),
-        (
-            "needs predict, which estimator",
-            {"estimator": KernelDensity(), "param_grid": {}},
-        ),
         ("estimator is a regressor", {"loss": "zero_one"}),
         ("scorer named 'payoff'", {"scoring": {"payoff": "r2"}, "refit": False}),
         ("scorer named 'loss'", {"scoring": {"a": "r2", "loss": "r2"}, "refit": "a"}),
@@ -123,7 +127,6 @@ def test_missing_label(cv, gap, first):
         ("Input y contains NaN", {"y": np.where(Y > 1, np.nan, Y)}),
         ("Input y contains NaN", {"y": pd.Series([*range(44), None], dtype="Int64")}),
         ("Input y contains infinity", {"y": np.where(Y > 1, np.inf, Y)}),
-        (r"y is None.*opponents=\[\]", {"y": None}),
         ("X and y have inconsistent", {"y": Y[1:]}),
         ("X is empty", {"X": X[:0], "y": Y[:0]}),
         ("X must have rows", {"X": None}),

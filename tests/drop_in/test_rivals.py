@@ -91,7 +91,7 @@ def test_rival_who_never_bids_leaves_a_monopoly():
         (np.empty((60, 0)), r"shape \(60, 0\)"),
         (np.ones((60, 2, 2)), "needs 1 column"),
         (["high"] * 60, "cannot be read"),
-        ({"acme": Y}, "one column per rival"),
+        ({"acme": Y}, "one column per opponent"),
         (1.5, "shape"),
     ],
 )
@@ -126,7 +126,8 @@ def test_log_is_checked_against_the_target_if_the_features_have_no_index():
 @pytest.mark.parametrize("features", [X, FRAME], ids=["array", "frame"])
 def test_log_through_a_pipeline_in_nested_cross_validation(routing, features, output):
     scaler = StandardScaler().set_output(transform=output)
-    pipeline = Pipeline([("scale", scaler), ("search", ridges())])
+    search = ridges().set_fit_request(opponent_predictions=True) if routing else ridges()
+    pipeline = Pipeline([("scale", scaler), ("search", search)])
     name = "opponent_predictions" if routing else "search__opponent_predictions"
     cv = KFold(2, shuffle=True, random_state=0)
     nested = cross_validate(
@@ -157,6 +158,8 @@ def test_log_and_other_metadata_in_nested_cross_validation(routing):
         "sample_weight": np.abs(X[:, 0]),
     }
     search = ridges().set_params(estimator=model)
+    if routing:
+        search.set_fit_request(opponent_predictions=True)
     nested = cross_validate(search, X, Y, params=params, cv=2, return_estimator=True)
     alone = search.fit(X[30:], Y[30:], **{k: v[30:] for k, v in params.items()})
     assert_same_game(nested["estimator"][0], alone)
@@ -165,7 +168,7 @@ def test_log_and_other_metadata_in_nested_cross_validation(routing):
 def test_frozen_rival_is_not_refitted_and_a_fitted_one_is():
     rows, y = numbered_rows()
     frozen, fitted = (
-        Regressor(name=name).fit(rows, y) for name in ("frozen", "fitted")
+        Regressor(5, name).fit(rows, y) for name in ("frozen", "fitted")
     )
     FITS.clear()
     small(Regressor(), {}, opponents=[FrozenEstimator(frozen), fitted]).fit(rows, y)

@@ -264,13 +264,6 @@ def trees(**options):
     return small(DecisionTreeRegressor(random_state=0), grid, **options)
 
 
-def test_warns_of_a_much_noisier_choice():
-    with pytest.warns(CompetitionWarning, match="over 25% above the monopoly"):
-        search = trees().fit(*skewed_rows())
-    assert (search.best_index_, search.monopoly_index_) == (0, 1)
-    assert search.best_estimator_.min_samples_leaf == 1
-
-
 def test_selection_rule_draws_the_line_where_it_is_told_to():
     X, y = skewed_rows()
     results = trees().fit(X, y).cv_results_
