@@ -9,6 +9,8 @@ import argparse
 import warnings
 
 import numpy as np
+from competitive_sklearn._front.choice import standard_error
+from competitive_sklearn._front.splits import split_rows
 from sklearn import datasets
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import KFold
@@ -16,8 +18,6 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.harness import header, row
 from competitive_sklearn import CompetitionWarning, CompetitiveGridSearchCV
-from competitive_sklearn._front.choice import standard_error
-from competitive_sklearn._front.splits import split_rows
 from examples import real_data
 
 TREES = {"max_depth": [2, 3, 4, 6, 9, None], "min_samples_leaf": [1, 3, 8, 20, 50]}

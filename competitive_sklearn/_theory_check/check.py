@@ -17,8 +17,8 @@ from .._inputs.checks import is_number
 from .._inputs.limits import check_size
 from .._inputs.market import build_market
 from .._inputs.options import MarketOptions
-from .._rules.responses import Floats
 from .._printing import Printable, show_value
+from .._rules.responses import Floats
 from ..paths.dataset import Dataset
 from ..paths.predictions import row_blocks
 

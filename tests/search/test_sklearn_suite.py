@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_tests_of_grid_search_pass(tmp_path):
     (tmp_path / "pytest.ini").touch()
     command = [sys.executable, "-m", "pytest", "-q", "--disable-warnings"]
-    command += ["-p", "tests.drop_in.substitute"]
+    command += ["-p", "tests.search.substitute"]
     command += ["--pyargs", "sklearn.model_selection.tests.test_search"]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
     environment |= {

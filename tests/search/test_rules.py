@@ -21,9 +21,9 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from competitive_sklearn import CompetitionWarning, SelectionRule
 from competitive_sklearn._search.metrics import known_metric
+from tests.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 from .comparing import assert_same_game, small
-from .players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 SCHEMES = ["auto", "bootstrap", "subsample"]
 

@@ -311,7 +311,7 @@ def search(**options):
 
 def test_a_killed_search_resumes(tmp_path):
     def launch(ending, **variables):
-        variables["PYTHONPATH"] = str(Path(__file__).parents[1])
+        variables["PYTHONPATH"] = str(Path(__file__).parents[2])
         command = [sys.executable, "-W", "ignore", "-c", SCRIPT + ending]
         return subprocess.run(
             command,

@@ -26,8 +26,7 @@ from competitive_sklearn import (
     PayoffMatrixDisplay,
     empirical_game,
 )
-
-from .drop_in.players import FITS, Regressor, linear_rows, numbered_rows
+from tests.players import FITS, Regressor, linear_rows, numbered_rows
 
 X, Y = linear_rows()
 GRID = {"alpha": [0.1, 10, 100]}

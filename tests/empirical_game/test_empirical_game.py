@@ -17,9 +17,8 @@ from competitive_sklearn import (
     CompetitiveRandomizedSearchCV,
     empirical_game,
 )
-
-from .drop_in import brute_force as brute
-from .drop_in.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
+from tests import brute_force as brute
+from tests.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chosen candidate")
 KS, RIVAL_KS = [1, 2, 6], [1, 3]

@@ -14,9 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from competitive_sklearn import CompetitiveGridSearchCV
-
-from . import brute_force as brute
-from .players import FITS, Classifier, Regressor, linear_rows, numbered_rows
+from tests import brute_force as brute
+from tests.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 KS = [1, 2, 6]
 N_RESAMPLES = 3
@@ -211,7 +210,9 @@ def test_results_equal_brute_force(target, loss, options):
     if results["eligible"].all():
         losses = np.mean(ordinary, axis=0)
         if y.ndim == 1:  # with several outputs the cap holds on each
-            assert_allclose(results["loss_increase"], losses / losses[monopoly] - 1, atol=1e-12)
+            assert_allclose(
+                results["loss_increase"], losses / losses[monopoly] - 1, atol=1e-12
+            )
         ranks[results["loss_increase"] > 0.25] = len(KS) + 1
         best = monopoly if ranks[monopoly] == ranks.min() else ranks.argmin()
         assert search.best_index_ == best

@@ -9,12 +9,11 @@ from sklearn.model_selection import KFold, LeavePOut, RepeatedKFold
 from sklearn.neighbors import KernelDensity, KNeighborsRegressor
 from sklearn.svm import LinearSVC
 
-from competitive_sklearn import CompetitiveRandomizedSearchCV
-from competitive_sklearn import HighestBid, LowestQuote
+from competitive_sklearn import CompetitiveRandomizedSearchCV, HighestBid, LowestQuote
 from competitive_sklearn._inputs import limits
+from tests.players import FITS, Classifier, Regressor, numbered_rows
 
 from .comparing import small
-from .players import FITS, Classifier, Regressor, numbered_rows
 
 X, Y = numbered_rows()
 DEPLOYED = FrozenEstimator(Ridge().fit(X, Y))

@@ -24,9 +24,9 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import estimator_html_repr, get_tags
 
 from competitive_sklearn import CompetitiveRandomizedSearchCV
+from tests.players import linear_rows
 
 from .comparing import assert_keeps_results, assert_same_game, fit_both, small
-from .players import linear_rows
 
 X, Y = linear_rows()
 LABELS = (Y > 0).astype(int)
@@ -34,7 +34,14 @@ ALPHAS = {"alpha": [0.1, 10, 300]}
 WEIGHTS = np.random.default_rng(0).uniform(0.1, 3, len(Y))
 TWO = {"fit": "r2", "error": "neg_mean_absolute_error"}
 GAME_ATTRIBUTES = {
-    *("monopoly_index_", "monopoly_params_", "reward_", "resampling_", "n_redrawn_", "coverage_")
+    *(
+        "monopoly_index_",
+        "monopoly_params_",
+        "reward_",
+        "resampling_",
+        "n_redrawn_",
+        "coverage_",
+    )
 }
 
 

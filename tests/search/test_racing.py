@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from competitive_sklearn._engine.racing import in_contention
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
@@ -109,40 +108,6 @@ def test_a_leader_that_fails_late_gives_way():
         search.fit(X, y)
     assert search.best_index_ != 2
     assert search.cv_results_["n_resamples"][search.best_index_] == 10
-
-
-def replay(payoffs):
-    """Race on known payoffs, with candidate 0 as the monopoly choice."""
-    n_played = np.array([10] + [1] * (len(payoffs) - 1))
-    while True:
-        shown = np.where(np.arange(10) < n_played[:, None, None], payoffs, np.nan)
-        chosen = in_contention(shown) & (n_played < 10)
-        if not chosen.any():
-            return n_played
-        n_played += chosen
-
-
-def test_a_lucky_start_does_not_decide_the_race():
-    payoffs = np.random.default_rng(0).normal(scale=0.01, size=(3, 5, 10))
-    payoffs[1, :, 0] += 3  # far ahead at first, and 0.3 in the end
-    payoffs[2] += 1
-    assert replay(payoffs)[2] == 10
-
-
-def test_the_rule_saves_most_fits_and_loses_little():
-    rng = np.random.default_rng(1)
-    shares, close = [], []
-    for _ in range(100):
-        levels = rng.normal(size=(30, 1, 1)) + rng.normal(scale=0.5, size=(5, 1))
-        payoffs = levels + rng.normal(size=(30, 5, 10))
-        n_played = replay(payoffs)
-        np.testing.assert_array_equal(replay(payoffs * 2.0**-30 + 1e-7), n_played)
-        means = payoffs.mean(axis=(1, 2))
-        error = payoffs[means.argmax()].mean(axis=1).std() / np.sqrt(5)
-        close.append(means[n_played == 10].max() >= means.max() - error)
-        shares.append((n_played + 1).mean() / 11)
-    assert np.mean(shares) < 1 / 3
-    assert np.mean(close) >= 0.95
 
 
 def test_the_race_is_among_the_candidates_that_a_rule_allows():

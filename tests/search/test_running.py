@@ -18,8 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeRegressor
 
+from tests.players import Regressor, linear_rows
+
 from .comparing import assert_same_game, small
-from .players import Regressor, linear_rows
 
 X, Y = linear_rows()
 ALPHAS = {"alpha": [0.1, 10, 300]}

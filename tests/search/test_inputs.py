@@ -21,9 +21,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.tree import DecisionTreeClassifier
 
 from competitive_sklearn import CompetitionWarning
+from tests.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 from .comparing import assert_same_game, fit_both, small
-from .players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 X, Y = linear_rows()
 WHOLE = (10 * Y).round() + 100

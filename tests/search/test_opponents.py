@@ -13,8 +13,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from tests.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
+
 from .comparing import assert_same_game, small
-from .players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 X, Y = linear_rows()
 INDEX = pd.Index(np.random.default_rng(0).permutation(60) + 100)
@@ -126,7 +127,9 @@ def test_log_is_checked_against_the_target_if_the_features_have_no_index():
 @pytest.mark.parametrize("features", [X, FRAME], ids=["array", "frame"])
 def test_log_through_a_pipeline_in_nested_cross_validation(routing, features, output):
     scaler = StandardScaler().set_output(transform=output)
-    search = ridges().set_fit_request(opponent_predictions=True) if routing else ridges()
+    search = (
+        ridges().set_fit_request(opponent_predictions=True) if routing else ridges()
+    )
     pipeline = Pipeline([("scale", scaler), ("search", search)])
     name = "opponent_predictions" if routing else "search__opponent_predictions"
     cv = KFold(2, shuffle=True, random_state=0)
@@ -167,9 +170,7 @@ def test_log_and_other_metadata_in_nested_cross_validation(routing):
 
 def test_frozen_rival_is_not_refitted_and_a_fitted_one_is():
     rows, y = numbered_rows()
-    frozen, fitted = (
-        Regressor(5, name).fit(rows, y) for name in ("frozen", "fitted")
-    )
+    frozen, fitted = (Regressor(5, name).fit(rows, y) for name in ("frozen", "fitted"))
     FITS.clear()
     small(Regressor(), {}, opponents=[FrozenEstimator(frozen), fitted]).fit(rows, y)
     assert {fit.name for fit in FITS} == {"ours", "fitted"}

@@ -363,7 +363,7 @@ def test_a_random_state_seeds_the_split():
 
 
 def test_james_stein_example(tmp_path, monkeypatch, capsys):
-    script = str(Path(__file__).parents[1] / "examples" / "james_stein.py")
+    script = str(Path(__file__).parents[2] / "examples" / "james_stein.py")
     monkeypatch.setattr("sys.argv", [script, str(tmp_path / "pictures")])
     runpy.run_path(script, run_name="__main__")
     assert (tmp_path / "pictures" / "james_stein.png").stat().st_size > 10_000

@@ -9,8 +9,9 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from tests.players import FITS, Classifier, Regressor, linear_rows, numbered_rows
+
 from .comparing import assert_same_game, fit_both, small
-from .players import FITS, Classifier, Regressor, linear_rows, numbered_rows
 
 X, Y = linear_rows()
 LABELS = (Y > 0).astype(int)

@@ -12,10 +12,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from competitive_sklearn import bias_variance_curve, check_theory, interim
+from tests.players import linear_rows
 
-from .drop_in.players import linear_rows
-
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 VALUES = [0.3, 0.4, 0.5, 0.6, 0.7]
 POINTS = np.linspace(0.8, 1.2, 40)[:, None]
 

@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from competitive_sklearn import CompetitiveGridSearchCV
+from tests.players import Regressor, linear_rows, numbered_rows
 
 from .comparing import small
-from .players import Regressor, linear_rows, numbered_rows
 
 
 class Fragile(Regressor):

@@ -11,7 +11,7 @@ from scipy.integrate import quad
 
 from competitive_sklearn import PayoffCurveDisplay, interim
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_curves_show_the_payoffs():

@@ -1,0 +1,15 @@
+import pytest
+from sklearn import config_context
+
+from tests.players import FITS
+
+
+@pytest.fixture(autouse=True)
+def fresh_record():
+    FITS.clear()
+
+
+@pytest.fixture(params=[False, True], ids=["unrouted", "routed"])
+def routing(request):
+    with config_context(enable_metadata_routing=request.param):
+        yield request.param
