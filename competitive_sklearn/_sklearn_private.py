@@ -36,6 +36,11 @@ def has_valid_parameters(estimator: Any, params: Mapping[str, Any]) -> bool:
     return True
 
 
+def forest_input(forest: Any, X: Any) -> Any:
+    """Return `X` checked and encoded, as the fitted forest hands it to its trees."""
+    return forest._validate_X_predict(X)
+
+
 def named_scorers(scorer: Any) -> dict[str, Any] | None:
     """Return the parts of a multi-metric scorer, or None for any other scorer."""
     return scorer._scorers if isinstance(scorer, _MultimetricScorer) else None
@@ -101,6 +106,15 @@ def call_refit(search: Any, results: dict[str, Any]) -> int:
 def has_callbacks(estimator: Any) -> bool:
     """Tell whether `set_callbacks` gave the estimator any."""
     return bool(getattr(estimator, "_skl_callbacks", None))
+
+
+def callback_metadata(routed: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return what a search's callbacks get at a task's begin, and at its end."""
+    if "callback" in routed:  # from scikit-learn 1.10 on
+        hooks = ("on_fit_task_begin", "on_fit_task_end")
+        return [dict(routed.callback.get(hook) or {}) for hook in hooks]
+    weights = params.get("sample_weight")
+    return [{} if weights is None else {"sample_weight": weights}] * 2
 
 
 def callback_context(estimator: Any, max_subtasks: int) -> Any:

@@ -172,7 +172,8 @@ def prepare(
         loss, targets, folds, player, int(arguments.n_resamples), keep
     )
     _check_size(inputs)
-    return arguments, data, inputs
+    player = player.proved(data, folds, loss.response)  # once for all the folds
+    return arguments, data, replace(inputs, player=player)
 
 
 def _check_options(arguments: Arguments) -> None:

@@ -13,6 +13,7 @@ from .._inputs.checks import check_option
 from .._printing import Printable, show_value
 from .._rules.responses import Floats, Response
 from ..paths.matrices import column_names
+from ..paths.reasons import path_names
 from .decomposer import Decomposer
 from .inputs import Arguments, tested_rows
 from .tallies import TERMS
@@ -225,7 +226,7 @@ def shape_results(arguments: Arguments, run: Decomposer) -> list[BiasVarianceRes
                 n_resamples=inputs.n_resamples,
                 n_splits=len(inputs.folds),
                 n_redrawn=player.log.n_redrawn,
-                paths=tuple(sorted(player.log.paths[candidate])),
+                paths=path_names(player.log.paths[candidate]),
                 noise_from=noise_from,
             )
         )

@@ -16,6 +16,7 @@ from .._rules.losses import LossSpec
 from .._rules.markets import MarketRule
 from .._rules.responses import Floats
 from .._rules.uncertainty import error_factor
+from ..paths.reasons import path_names
 from .inputs import GameInputs, Side, prepare
 from .player import GamePlayer
 from .result import EmpiricalGame
@@ -156,7 +157,7 @@ def _side(inputs: GameInputs, number: int, matrix: Floats) -> GamePlayer:
         matrix[PAYOFF].copy(),
         matrix[SHARE].mean(axis=-1),
         loss,
-        [", ".join(sorted(own.log.paths[i])) for i in range(own.n_candidates)],
+        [", ".join(path_names(own.log.paths[i])) for i in range(own.n_candidates)],
         error_factor(inputs.folds),
     )
 

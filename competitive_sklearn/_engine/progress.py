@@ -1,9 +1,11 @@
 """Telling the user how far the work is: a progress bar, and scikit-learn's callbacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+from .._sklearn_private import cut_parameters
 
 #: The game reports to callbacks in this many equal steps.
 STEPS = 100
@@ -15,6 +17,8 @@ class Hooks:
 
     caller: Any = None
     context: Any = None
+    #: What the callbacks get with the data, at a task's begin and at its end.
+    metadata: Sequence[dict[str, Any]] = ({}, {})
 
     def __bool__(self) -> bool:
         return self.context is not None
@@ -22,24 +26,28 @@ class Hooks:
     def child(self, name: str, **options: Any) -> "Hooks":
         if not self:
             return Hooks()  # a task need not carry the caller to its worker
-        return Hooks(self.caller, self.context.subcontext(task_name=name, **options))
+        return replace(self, context=self.context.subcontext(task_name=name, **options))
+
+    def at(self, X: Any, rows: Any) -> "Hooks":
+        """Return these hooks for a task on some rows of `X`."""
+        cut = [cut_parameters(X, each, rows) for each in self.metadata]
+        return replace(self, metadata=cut)
 
     @contextmanager
     def task(
-        self, model: Any = None, X: Any = None, y: Any = None, params: Any = None
+        self, model: Any = None, X: Any = None, y: Any = None
     ) -> Iterator["Hooks"]:
         """Announce the task's begin and end, and pass the callbacks on to `model`."""
         if not self:
             yield self
             return
-        weights = (params or {}).get("sample_weight")
-        metadata = None if weights is None else {"sample_weight": weights}
-        details = {"estimator": self.caller, "X": X, "y": y, "metadata": metadata}
+        begin, end = ({}, {}) if X is None else self.metadata
+        details = {"estimator": self.caller, "X": X, "y": y}
         with ExitStack() as stack:
-            stack.callback(self.context.call_on_fit_task_end, **details)
+            stack.callback(self.context.call_on_fit_task_end, metadata=end, **details)
             if model is not None:
                 stack.enter_context(self.context.propagate_callback_context(model))
-            self.context.call_on_fit_task_begin(**details)
+            self.context.call_on_fit_task_begin(metadata=begin, **details)
             yield self
 
 

@@ -17,6 +17,7 @@ from ..paths.dataset import Dataset
 from ..paths.fitting import predict_bundle
 from ..paths.pipeline import shares_last_step
 from ..paths.predictions import Block, Predictions
+from ..paths.proof import prove
 from .categories import keeping_categories, keeping_rare_classes
 from .generated import Generated
 from .log import Log
@@ -50,6 +51,12 @@ class Player:
     #: it is enough that a sample suits any.
     lead: int | None = None
     log: Log = field(default_factory=Log)
+
+    def proved(
+        self, data: Dataset, folds: Sequence[Fold], response: Response
+    ) -> "Player":
+        """Return the player with only those paths that repeat a real fit."""
+        return replace(self, bundles=prove(self.bundles, data, folds, response))
 
     def only(self, candidates: Sequence[int] | Indices) -> "Player":
         """Return the player with some of its candidates. It writes to the same log."""
@@ -104,6 +111,7 @@ def fit_resamples(
     Folds may come in any order, because one with a sample that does not suit the player
     waits until that is redrawn. Fits that still fail are yielded, and logged.
     """
+    player = player.proved(workers.data, folds, response)
     log, size = player.log, at_once or len(resamples)
     n_values = size * max(len(fold.test) for fold in folds) * response.width
     bundles = right_size(player.bundles, n_values, len(folds) * len(resamples), workers)

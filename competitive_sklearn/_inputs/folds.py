@@ -16,7 +16,7 @@ from .._sklearn_private import count_rows
 from ..paths.bundle import Bundle
 from .encoders import strictly_read
 from .limits import check_count
-from .schemes import parameter_sets
+from .schemes import keeping_class_counts, parameter_sets
 
 
 def split_rows(
@@ -86,7 +86,7 @@ def prepare_for_sampling(
         )
         if read is None or read:
             fold = keeping_categories(fold, X, X_test, fractions=False, read=read)
-        prepared.append(fold)
+        prepared.append(keeping_class_counts(fold, labels, bundles))
     return prepared
 
 

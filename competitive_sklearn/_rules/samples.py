@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .responses import Indices
 
@@ -29,6 +30,9 @@ class Fold:
     classes: tuple[Indices, ...] = ()
     #: Samples keep every category of these feature columns.
     categories: tuple[Indices, ...] = ()
+    #: If given, samples keep the proportions of the first output's classes, and have at
+    #: least these many rows of each.
+    class_floors: Indices | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,31 @@ class Sampler:
         if mended or _misses_any(counts[units], fold.classes):
             unit_of_row = np.arange(n_units)[units]
             _swap_in(counts, unit_of_row, fold.classes + fold.categories, rng)
-        return Sample(fold.train, counts[units], seed, mended)
+        counts = counts[units]
+        if fold.class_floors is not None:
+            self._keep_proportions(counts, fold, rng)
+        return Sample(fold.train, counts, seed, mended)
+
+    def _keep_proportions(
+        self, counts: Indices, fold: Fold, rng: np.random.Generator
+    ) -> None:
+        """Add or drop rows of each class; a bootstrap gets the fold's own counts."""
+        assert fold.class_floors is not None
+        repeats = self.scheme == "bootstrap"
+        share = self.size if repeats else counts.mean()
+        needed = _one_of_each(counts, np.arange(len(counts)), fold.categories, rng)
+        for code, floor in enumerate(fold.class_floors):
+            rows = np.flatnonzero(fold.classes[0] == code)
+            lacking = max(round(share * len(rows)), floor, 1) - counts[rows].sum()
+            if lacking < 0:
+                pool = np.repeat(rows, counts[rows] - needed[rows])
+                drawn = rng.choice(pool, min(-lacking, len(pool)), replace=False)
+            elif repeats:  # where samples take groups, no further group comes in
+                pool = rows if fold.groups is None else rows[counts[rows] > 0]
+                drawn = rng.choice(pool, lacking)
+            else:
+                drawn = rng.choice(rows[counts[rows] == 0], lacking, replace=False)
+            counts += np.sign(lacking) * np.bincount(drawn, minlength=len(counts))
 
     def _counts(self, n_units: int, rng: np.random.Generator) -> Indices:
         """Return how often each unit is taken.
@@ -101,6 +129,22 @@ def _misses_any(counts: Indices, columns: Sequence[Indices]) -> bool:
     return any(not np.bincount(codes, weights=counts).all() for codes in columns)
 
 
+def _one_of_each(
+    counts: Indices,
+    unit_of_row: Indices,
+    columns: Sequence[Indices],
+    rng: np.random.Generator,
+) -> NDArray[np.bool_]:
+    """Mark one unit for each code, if possible one that has been drawn."""
+    order = rng.permutation(len(unit_of_row))
+    order = order[np.argsort(counts[unit_of_row[order]] == 0, kind="stable")]
+    needed = np.zeros(len(counts), dtype=bool)
+    for codes in columns:
+        first = np.unique(codes[order], return_index=True)[1]
+        needed[unit_of_row[order[first]]] = True
+    return needed
+
+
 def _swap_in(
     counts: Indices,
     unit_of_row: Indices,
@@ -108,12 +152,7 @@ def _swap_in(
     rng: np.random.Generator,
 ) -> None:
     """Give each missing code one unit, in place of draws that no code depends on."""
-    order = rng.permutation(len(unit_of_row))
-    order = order[np.argsort(counts[unit_of_row[order]] == 0, kind="stable")]
-    needed = np.zeros(len(counts), dtype=bool)
-    for codes in columns:
-        first = np.unique(codes[order], return_index=True)[1]
-        needed[unit_of_row[order[first]]] = True
+    needed = _one_of_each(counts, unit_of_row, columns, rng)
     added = needed & (counts == 0)
     counts[added] = 1
     spare = np.repeat(np.arange(len(counts)), counts - needed)

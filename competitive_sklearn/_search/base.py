@@ -15,6 +15,7 @@ from .._inputs.options import split_opponents
 from .._inputs.routing import add_opponents
 from .._seeds import configure
 from ..paths.dataset import Dataset
+from ..paths.reasons import path_table
 from ..paths.ridge import sparing_memory
 from .inputs import SearchInputs, prepare
 from .run import Findings, run_search
@@ -80,7 +81,8 @@ class CompetitiveSearch:
         inputs = prepare(self, X, y, opponent_predictions, params)
         data, n_tasks = inputs.data, 1 + bool(inputs.game) + bool(self.refit)
         context = private.callback_context(self, n_tasks)
-        with Hooks(self, context).task(None, data.X, data.y, params) as hooks:
+        root = Hooks(self, context, inputs.callback_metadata)
+        with root.task(None, data.X, data.y) as hooks:
             findings = run_search(self, inputs, hooks)
             self._keep(inputs, findings)
             for warning in findings.warnings:
@@ -122,7 +124,7 @@ class CompetitiveSearch:
     def _refit(self, data: Dataset, hooks: Hooks) -> None:
         X, y, fit_params = data.X, data.y, data.fit_params[0]
         model = configure(self.estimator, self.best_params_)
-        with hooks.child("refit-with-best-params").task(model, X, y, fit_params):
+        with hooks.child("refit-with-best-params").task(model, X, y):
             start = time.perf_counter()
             with sparing_memory(model):
                 model.fit(*([X] if y is None else [X, y]), **fit_params)
@@ -139,15 +141,10 @@ class CompetitiveSearch:
         DataFrame
             One row per candidate. The column "ordinary" names the paths behind its
             scores and, after a game, "resampled" those behind its payoffs. "generic"
-            is the plain clone-and-fit.
+            is the plain clone-and-fit, and "reason" says why a path stepped aside.
         """
         check_is_fitted(self)
-        return pd.DataFrame(
-            {
-                stage: [", ".join(sorted(names)) for names in by_candidate]
-                for stage, by_candidate in self._paths.items()
-            }
-        )
+        return path_table(self._paths)
 
     def summary(self) -> Summary:
         """Set the monopoly and the competitive choice side by side.

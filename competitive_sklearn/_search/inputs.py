@@ -31,6 +31,7 @@ from .._rules.samples import Fold
 from ..paths.bundle import Bundle
 from ..paths.dataset import Dataset
 from ..paths.planning import plan
+from ..paths.proof import prove
 from .metrics import KNOWN, known_metric, probability_loss
 from .racing import RACE_LENGTH, worth_racing
 from .table import check_scorer_names
@@ -74,9 +75,20 @@ class SearchInputs:
     candidates: list[dict[str, Any]]
     folds: list[Fold]
     scorer: Any
+    callback_metadata: list[dict[str, Any]]
     game: Game | None = None
     #: Why there is no game, if there are opponents.
     unplayable: str | None = None
+
+    def proved(self) -> "SearchInputs":
+        """Prove the paths once, for both the ordinary fits and the game."""
+        data, game = self.data, self.game
+        if game is None:
+            return replace(self, bundles=prove(self.bundles, data, self.folds, None))
+        player = game.player.proved(data, self.folds, game.market.loss.response)
+        return replace(
+            self, bundles=list(player.bundles), game=replace(game, player=player)
+        )
 
 
 def prepare(
@@ -119,7 +131,10 @@ def prepare(
     )
     bundles = plan(search.estimator, candidates, data)
     check_kernel(X, bundles)
-    inputs = SearchInputs(data, bundles, candidates, folds, scorer, None, unplayable)
+    metadata = private.callback_metadata(routed, params)
+    inputs = SearchInputs(
+        data, bundles, candidates, folds, scorer, metadata, None, unplayable
+    )
     if not playing:
         return inputs
 

@@ -11,11 +11,11 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import RANSACRegressor
 from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
-from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from .._rules.responses import Floats
 from .._sklearn_private import calls_score_method, plain_metric, wrapped_metric
+from ..paths.pipeline import is_pipeline_class
 
 Metric = Callable[..., float]
 
@@ -67,7 +67,7 @@ def _own_metric(estimator: Any) -> Metric | None:
     """Return the metric in `KNOWN` behind the estimator's `score` method, if any."""
     # The class that defines the method decides: a subclass may score in another way.
     owner = next((c for c in type(estimator).__mro__ if "score" in vars(c)), None)
-    if owner is Pipeline:
+    if is_pipeline_class(owner):
         return _own_metric(estimator.steps[-1][1])
     if owner is RANSACRegressor and estimator.estimator is None:
         return metrics.r2_score

@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from traceback import format_exc
@@ -25,7 +24,8 @@ from .._seeds import left_to_chance
 from .._sklearn_private import call_scorer, cut_parameters, named_scorers
 from ..paths.bundle import Bundle
 from ..paths.dataset import Dataset
-from ..paths.fitting import GENERIC, fit_linear, fit_path, respond
+from ..paths.fitting import fit_linear, fit_path, respond
+from ..paths.reasons import GENERIC, UNSURE, because
 from ..paths.ridge import apply_coefficients
 from .inputs import SearchInputs
 from .path_scores import can_score_by_path, score_by_path
@@ -178,11 +178,14 @@ def _rebundle(
         ):  # a fit that GridSearchCV would repeat exactly keeps its seed
             unseeded = left_to_chance(bundle.unseeded, bundle.estimator)
             bundle = replace(bundle, unseeded=unseeded)
-        overwritten = rereads and bundle.works_in_place
-        if not (reported or overwritten) and can_score_by_path(bundle, scoring.scorer):
-            found += bundle.split(BUNDLE_BYTES // (8 * n_values))
+        if reported:
+            found += bundle.unbundled("the search has callbacks")
+        elif rereads and bundle.works_in_place:
+            found += bundle.unbundled("a step overwrites rows that are scored again")
+        elif not can_score_by_path(bundle, scoring.scorer):
+            found += bundle.unbundled("the scorer needs the fitted estimator")
         else:
-            found += [replace(single, path=None) for single in bundle.split(1)]
+            found += bundle.split(BUNDLE_BYTES // (8 * n_values))
     return found
 
 
@@ -212,9 +215,11 @@ def _evaluate(
     sample = scoring.sampler.draw(fold, 0) if scoring.sampler else Sample(fold.train)
     result = Evaluation()
     if bundle.path is not None:
-        # Whatever goes wrong, the generic fits will give the estimator's own answer.
-        with suppress(Exception):
+        try:
             result = _evaluate_by_path(data, bundle, fold, customers, scoring, sample)
+        except Exception as error:  # the generic fits give the estimator's own answer
+            result.paths |= because(error)
+    result.paths |= because(bundle.reason)
     for position in range(len(bundle)):
         if position in result.records:
             continue
@@ -256,9 +261,12 @@ def _evaluate_by_path(
 ) -> Evaluation:
     """Evaluate the candidates that the path is sure of; each gets an equal time."""
     assert bundle.path is not None
+    assert bundle.proved
+    result, path = Evaluation(), bundle.path
     start = time.perf_counter()
     coefficients = fit_linear(bundle, data, [sample]) if bundle.linear else None
-    path = bundle.path if bundle.linear else fit_path(bundle, data, sample, exact=True)
+    if not bundle.linear:
+        path = fit_path(bundle, data, sample, True, result.paths)
     fitted = time.perf_counter()
 
     def output(rows: Indices, method: str) -> tuple[NDArray[Any], Any]:
@@ -282,7 +290,6 @@ def _evaluate_by_path(
     sure = [
         p for p in range(len(bundle)) if all(v[p] is not None for v in found.values())
     ]
-    result = Evaluation()
     if scoring.loss and customers:
         response = scoring.loss.response
         values, classes = on_test(response.method)
@@ -295,7 +302,9 @@ def _evaluate_by_path(
             result.predictions = {position: encoded[position] for position in sure}
     for position in sure:
         result.records[position] = common | {k: v[position] for k, v in found.items()}
-        result.paths = {path.name}
+        result.paths.add(path.name)
+    if len(sure) < len(bundle):
+        result.paths |= because(UNSURE)
     return result
 
 
@@ -316,7 +325,7 @@ def _fit_and_score(
         sides["train_scores"] = (X, fold.train)
     record: Record = {"fit_error": None, "score_time": 0.0}
     try:
-        with hooks.task(model, X, y, params):
+        with hooks.at(data.X, fold.train).task(model, X, y):
             model.fit(*([X] if y is None else [X, y]), **params)
     except Exception:
         if scoring.error_score == "raise":

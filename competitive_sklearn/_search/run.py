@@ -32,6 +32,7 @@ class Findings:
 
 def run_search(search: Any, inputs: SearchInputs, hooks: Hooks) -> Findings:
     """Run the search, and leave `search` itself as it is."""
+    inputs = inputs.proved()
     candidates, folds, game = inputs.candidates, inputs.folds, inputs.game
     n_fits = len(candidates) * len(folds)
     n_resampled = game.fits_per_fold * len(folds) if game else 0

@@ -15,7 +15,10 @@ Params = dict[str, Any]
 
 
 class StepAside(Exception):
-    """Raised by a path that cannot promise the answer of an ordinary fit."""
+    """Raised by a path that cannot promise the answer of an ordinary fit.
+
+    Its message is the reason that ``get_paths()`` shows.
+    """
 
 
 class Path(ABC):
@@ -25,8 +28,9 @@ class Path(ABC):
     sample is fitted on a shallow copy of it. For a classifier, set ``classes_`` in
     `fit`; define ``predict_proba`` and ``decision_function`` if they come cheaply.
 
-    Whenever `fit` or `predict` raises, each candidate is cloned and fitted in the
-    ordinary way instead. So is any single candidate for which the path predicts NaN.
+    Before a path is used, one of its candidates is compared with a real fit. If they
+    differ, or whenever `fit` or `predict` raises, each candidate is cloned and fitted in
+    the ordinary way instead. So is any single candidate for which the path predicts NaN.
 
     Attributes
     ----------
@@ -36,21 +40,31 @@ class Path(ABC):
         True while fitting for the ordinary scores, which must be those of
         ``GridSearchCV`` to rounding. On resamples it is False, and a path may differ
         from an ordinary fit by the solver's own tolerance.
+    approximates : bool
+        Whether it works in another way when `exact` is False, which then needs a
+        comparison of its own.
     """
 
     name: str
     exact: bool = False
+    approximates: bool = True
 
     @abstractmethod
     def parameters(self, estimator: Any) -> Collection[str]:
         """Name the parameters that share work, or none if this is not your estimator.
 
-        Match the exact type: a subclass may fit differently.
+        Match the exact type: a subclass may fit differently. For settings that you
+        cannot serve, raise `StepAside`.
         """
 
     def accepts(self, estimator: Any, params: Params) -> bool:
         """Tell whether the path can take one candidate's values of its parameters."""
         return has_valid_parameters(estimator, params)
+
+    def trial(self, candidates: Sequence[Params], exact: bool) -> list[int]:
+        """Return the positions to fit for the comparison; the first is compared."""
+        middle = (len(candidates) - 1) // 2
+        return [*range(middle, len(candidates)), *range(middle)]
 
     @abstractmethod
     def fit(
@@ -100,6 +114,8 @@ class LinearPath(Path):
 
     Its fits are kept as coefficients, so their size does not depend on the test rows.
     """
+
+    approximates = False
 
     @abstractmethod
     def coefficients(

@@ -1,7 +1,7 @@
 """Candidates that are fitted together, and the generic way to fit one of them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._rules.responses import Indices
@@ -29,6 +29,12 @@ class Bundle:
     unseeded: Params
     #: Which of `Dataset.fit_params` it is given.
     player: int = 0
+    #: Why it has no path, or none for its last step.
+    reason: str = ""
+    #: Whether the path has repeated a real fit.
+    proved: bool = False
+    #: Why the path may not run, by value of `Path.exact`.
+    barred: Mapping[bool, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -58,6 +64,11 @@ class Bundle:
         for part in range(n_parts):
             first, last = (len(self) * end // n_parts for end in (part, part + 1))
             yield self.take(range(first, last))
+
+    def unbundled(self, reason: str) -> list["Bundle"]:
+        """Return each candidate alone, with no path, for the given reason."""
+        reason = self.reason or reason
+        return [replace(each, path=None, reason=reason) for each in self.split(1)]
 
     def build(self, seed: int | None, position: int | None = None) -> Any:
         """Return a fresh, seeded clone: of one candidate, or of their common part."""

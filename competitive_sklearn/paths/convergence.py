@@ -1,5 +1,6 @@
 """When an iterative solver may start warm, and how its warnings stay few."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ LOOSEST_TOL = 1e-3
 @contextmanager
 def quiet(silent: bool, category: type[Warning] = Warning) -> Iterator[None]:
     """If `silent`, hold back the warnings that would only repeat earlier ones."""
-    if not silent:
+    # The filters are global, so threads that took turns at them could leave one in place.
+    if not silent or threading.current_thread() is not threading.main_thread():
         yield
         return
     with warnings.catch_warnings(action="ignore", category=category):

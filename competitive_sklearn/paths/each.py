@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._seeds import configure
+from .._seeds import SEED_NAMES, configure
 from .base import Params, Path, Responder
 
 
@@ -43,11 +43,14 @@ class EachPath(Responder, Path):
         return [
             name
             for name, value in estimator.get_params(deep=False).items()
-            if name != "random_state" and _is_simple(value)
+            if name not in SEED_NAMES and _is_simple(value)
         ]
 
     def accepts(self, estimator: Any, params: Params) -> bool:
         return all(map(_is_simple, params.values()))
+
+    def trial(self, candidates: Sequence[Params], exact: bool) -> list[int]:
+        return [0]
 
     def fit(
         self,

@@ -13,7 +13,7 @@ from sklearn import config_context
 from sklearn.linear_model import ElasticNet, Lasso, enet_path
 
 from .._rules.responses import Floats
-from .base import Params
+from .base import Params, StepAside
 from .convergence import quiet, warn_unconverged
 from .linear import CoefficientPath, read_targets, with_intercepts
 from .ridge import is_one_penalty
@@ -24,14 +24,14 @@ MAX_CONDENSED = 500
 
 class ElasticNetPath(CoefficientPath):
     name = "elastic_net"
+    approximates = False
 
     def parameters(self, estimator: Any) -> Collection[str]:
-        plain = (
-            type(estimator) in (Lasso, ElasticNet)
-            and estimator.selection == "cyclic"
-            and isinstance(estimator.precompute, bool)
-        )
-        return ["alpha"] if plain else []
+        if type(estimator) not in (Lasso, ElasticNet):
+            return []
+        if estimator.selection != "cyclic" or np.ndim(estimator.precompute):
+            raise StepAside("random selection, or a given Gram matrix")
+        return ["alpha"]
 
     def accepts(self, estimator: Any, params: Params) -> bool:
         return is_one_penalty(params["alpha"]) and params["alpha"] > 0
@@ -88,7 +88,7 @@ def _prepare(
         both = _condense(both.T @ both) if tall else both
         return np.asfortranarray(both[:, :n_features]), both[:, n_features:], {}
     if tall:
-        weighted = (sparse.diags(weights) @ X).T
+        weighted = X.multiply(weights[:, None]).T
         squares, products = (weighted @ X).toarray(), weighted @ y
         gram = squares - n_rows * np.outer(X_mean, X_mean)
         if (gram.diagonal() >= 1e-4 * squares.diagonal()).all():  # no cancellation

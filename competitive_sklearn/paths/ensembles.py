@@ -13,9 +13,16 @@ from .linear import row_weights
 class PrefixPath(Responder, Path):
     """Fits the largest candidate only. The others are read off its first members."""
 
+    approximates = False
+
     def accepts(self, estimator: Any, params: Params) -> bool:
         (size,) = params.values()
         return isinstance(size, int | np.integer) and int(size) >= 1
+
+    def trial(self, candidates: Sequence[Params], exact: bool) -> list[int]:
+        # The largest is the fitted model itself. The next has had most room to go wrong.
+        sizes = [int(*params.values()) for params in candidates]
+        return np.unique(sizes, return_index=True)[1][-2:].tolist()
 
     def fit(
         self,
@@ -29,8 +36,11 @@ class PrefixPath(Responder, Path):
         row_weights(fit_params, len(y))
         self.sizes = [int(*params.values()) for params in candidates]
         self.model = estimator.set_params(**candidates[int(np.argmax(self.sizes))])
-        self.model.fit(X, y, **fit_params)
+        self.grow(X, y, fit_params)
         self.classes_: Any = getattr(self.model, "classes_", None)
+
+    def grow(self, X: Any, y: Any, fit_params: Params) -> None:
+        self.model.fit(X, y, **fit_params)
 
     def pick(self, stages: Iterable[NDArray[Any]]) -> NDArray[Any]:
         """Stack the candidates' stages. An ensemble that stopped early stays as it was."""

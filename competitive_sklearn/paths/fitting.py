@@ -9,12 +9,12 @@ import numpy as np
 
 from .._rules.responses import Floats, Indices, Response
 from .._rules.samples import Sample
-from .base import LinearPath, Path
+from .base import LinearPath, Path, StepAside
 from .bundle import Bundle
 from .dataset import Dataset
+from .pipeline import fallback
 from .predictions import Predictions
-
-GENERIC = "generic"
+from .reasons import GENERIC, UNSURE, because
 
 
 def respond(model: Any, X: Any, n_rows: int, response: Response) -> Floats:
@@ -35,14 +35,31 @@ def fit_candidate(bundle: Bundle, position: int, data: Dataset, sample: Sample) 
     return model
 
 
-def fit_path(bundle: Bundle, data: Dataset, sample: Sample, exact: bool) -> Path:
-    """Return a copy of the bundle's path, fitted on the sample."""
-    assert bundle.path is not None
-    path = copy.copy(bundle.path)
+def fit_with(
+    path: Path, bundle: Bundle, data: Dataset, sample: Sample, exact: bool
+) -> Path:
+    """Return a copy of `path`, fitted to the bundle on the sample."""
+    path = copy.copy(path)
     path.exact = exact
     X, y, params = data.training(sample.rows, bundle.pairwise, bundle.player)
     path.fit(bundle.build(sample.seed), bundle.candidates, X, y, **params)
     return path
+
+
+def fit_path(
+    bundle: Bundle, data: Dataset, sample: Sample, exact: bool, paths: set[str]
+) -> Path:
+    """Fit the bundle's path or, noting why in `paths`, one for its leading steps."""
+    assert bundle.path is not None
+    try:
+        if exact in bundle.barred:
+            raise StepAside(bundle.barred[exact])
+        return fit_with(bundle.path, bundle, data, sample, exact)
+    except StepAside as error:
+        if (plain := fallback(bundle.path, exact)) is None:
+            raise
+        paths |= because(error)
+    return fit_with(plain, bundle, data, sample, exact)
 
 
 def fit_linear(bundle: Bundle, data: Dataset, samples: Sequence[Sample]) -> Floats:
@@ -70,20 +87,23 @@ def predict_bundle(
     A fit that fails is recorded in the result or, if `strict`, raises.
     """
     result = Predictions(len(bundle), response.width, [None] * len(samples))
+    result.paths |= because(bundle.reason)
     result.mended = [number for number, each in enumerate(samples) if each.mended]
     done = np.zeros((len(bundle), len(samples)), dtype=bool)
     linear = bundle.linear and response.kind == "value"
     if linear:
         try:
             coefficients = fit_linear(bundle, data, samples)
-        except Exception:  # the generic fit will give the estimator's own answer
-            pass
+        except Exception as error:  # the generic fit gives the estimator's own answer
+            result.paths |= because(error)
         else:
             done[:] = np.isfinite(coefficients).all(axis=(2, 3))
             coefficients[~done] = 0
             result.coefficients = coefficients
             if bundle.path is not None and done.any():
                 result.paths.add(bundle.path.name)
+            if not done.all():
+                result.paths |= because(UNSURE)
     for number in np.flatnonzero(~done.all(axis=0)).tolist():
         sample = samples[number]
         missing = np.flatnonzero(~done[:, number])
@@ -118,16 +138,20 @@ def _try_path(
     response: Response,
     used: set[str],
 ) -> Floats | None:
-    if not hasattr(bundle.path, response.method):
-        return None
     try:
-        path = fit_path(bundle, data, sample, exact=False)
+        if not hasattr(bundle.path, response.method):
+            raise StepAside(f"the path has no {response.method}")
+        path = fit_path(bundle, data, sample, False, used)
         X = data.testing(test, sample.rows, bundle.pairwise)
         output = getattr(path, response.method)(X)
         classes = getattr(path, "classes_", None)
         encoded = response.encode(output, (len(bundle), len(test)), classes)
-    except Exception:  # the generic fit will give the estimator's own answer
+    except Exception as error:  # the generic fit gives the estimator's own answer
+        used |= because(error)
         return None
-    if np.isfinite(encoded).any():
+    sure = np.isfinite(encoded)
+    if sure.any():
         used.add(path.name)
+    if not sure.all():
+        used |= because(UNSURE)
     return np.require(encoded, requirements="W")

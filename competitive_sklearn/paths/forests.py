@@ -11,6 +11,7 @@ from sklearn import ensemble
 from sklearn.utils import check_array
 
 from .._rules.responses import Floats
+from .._sklearn_private import forest_input
 from .base import Params, StepAside
 from .ensembles import PrefixPath
 
@@ -42,11 +43,6 @@ class ForestPath(PrefixPath):
     def respond(self, method: str, X: Any) -> NDArray[Any]:
         if method == "decision_function":
             raise StepAside("decision values are not averaged here")
-        # An ensemble of the first member alone checks `X` as the whole would.
-        first = copy.copy(self.model)
-        first.estimators_, first.n_estimators = self.model.estimators_[:1], 1
-        first.n_jobs = None
-        getattr(first, method)(X)
         means = self.pick(accumulate(self._votes(X))).astype(np.float64, copy=False)
         means /= np.reshape(self.sizes, (-1, *[1] * (means.ndim - 1)))
         if method == "predict" and self.classes_ is not None:
@@ -55,9 +51,7 @@ class ForestPath(PrefixPath):
 
     def _votes(self, X: Any) -> Iterator[Floats]:
         """Yield each member's predictions or, for a classifier, probabilities."""
-        X = check_array(
-            X, accept_sparse="csr", dtype=np.float32, ensure_all_finite=False
-        )
+        X = forest_input(self.model, X)
         for tree in self.model.estimators_:
             vote = tree.predict if self.classes_ is None else tree.predict_proba
             yield vote(X, check_input=False)
@@ -69,6 +63,11 @@ class BaggingPath(ForestPath):
 
     def _votes(self, X: Any) -> Iterator[Floats]:
         model = self.model
+        # An ensemble of the first member alone checks `X` as the whole would.
+        first = copy.copy(model)
+        first.estimators_, first.n_estimators = model.estimators_[:1], 1
+        first.n_jobs = None
+        first.predict(X)
         X = check_array(
             X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False
         )

@@ -22,6 +22,7 @@ MAX_ROWS = 8000
 
 class KernelRidgePath(Path):
     name = "kernel_ridge"
+    approximates = False
 
     def parameters(self, estimator: Any) -> Collection[str]:
         return ["alpha"] if type(estimator) is KernelRidge else []

@@ -79,7 +79,7 @@ def _read_features(X: Any) -> Any:
     if not sparse.issparse(X):
         matrix = float_matrix(X, single=True)
     elif X.dtype.kind in "biuf" and X.ndim == 2:
-        matrix = sparse.csr_matrix(X, dtype=np.float64)
+        matrix = sparse.csr_array(X, dtype=np.float64)
         matrix = matrix if np.isfinite(matrix.data).all() else None
     else:
         matrix = None

@@ -20,7 +20,7 @@ from .._rules.responses import Floats
 from .base import Params, Path, StepAside
 from .convergence import quiet, warn_unconverged
 from .linear import MAX_COEFFICIENTS, read_labels, row_weights, winning_labels
-from .logistic_solver import Sweep, log_odds
+from .logistic_solver import Sweep, log_odds, penalty_name
 from .ridge import is_one_penalty
 
 _FORMAT: Params = {
@@ -48,16 +48,20 @@ class LogisticPath(Path):
         if type(estimator) is not LogisticRegression:
             return []
         params = estimator.get_params()
-        plain = (
-            params["solver"] in ("lbfgs", "newton-cg", "newton-cholesky")
-            and params.get("penalty", "l2") in ("l2", "deprecated")
-            and not params["l1_ratio"]
-            and params.get("multi_class", "deprecated") == "deprecated"
-        )
-        return ["C"] if plain else []
+        if (
+            params["solver"] not in ("auto", "lbfgs", "newton-cg", "newton-cholesky")
+            or params.get("penalty", "l2") not in ("l2", "deprecated")
+            or params["l1_ratio"]
+        ):
+            raise StepAside("a penalty other than L2, or a solver that is not smooth")
+        return [penalty_name(estimator)]
 
     def accepts(self, estimator: Any, params: Params) -> bool:
-        return is_one_penalty(params["C"]) and params["C"] > 0
+        (value,) = params.values()
+        return is_one_penalty(value) and value > 0
+
+    def trial(self, candidates: Sequence[Params], exact: bool) -> list[int]:
+        return super().trial(candidates, exact)[: 1 if exact else None]
 
     def fit(
         self,
@@ -85,16 +89,15 @@ class LogisticPath(Path):
             weights = by_class if weights is None else weights * by_class
             estimator.class_weight = None
         sweep = Sweep(estimator, X, codes, weights)
-        Cs, positions = np.unique(
-            [each["C"] for each in candidates], return_inverse=True
-        )
+        values = [float(*each.values()) for each in candidates]
+        ranked = sorted(set(values), reverse=penalty_name(estimator) == "C")
         unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
         serial = not self.exact and X.size < THREADED_SIZE
         with quiet(not self.exact), unchecked, _one_blas_thread(serial):
-            solutions = sweep.run(Cs[::-1].astype(float), self.exact)
+            solutions = sweep.run(ranked, self.exact)
         if not (sweep.converged or self.exact):
             warn_unconverged(estimator)
-        self.solutions = [solutions[-1 - position] for position in positions]
+        self.solutions = [solutions[ranked.index(value)] for value in values]
 
     def decision_function(self, X: Any) -> Floats:
         X = validate_data(self.reader, X, accept_sparse="csr", reset=False)

@@ -27,6 +27,11 @@ PATIENCE = 3
 MEMORY = 8
 
 
+def penalty_name(model: Any) -> str:
+    """Return the parameter in use: `C` or, from scikit-learn 1.10 on, its inverse."""
+    return "alpha" if isinstance(getattr(model, "C", ""), str) else "C"
+
+
 def log_odds(X: Any, solution: Floats) -> Floats:
     """Return what `decision_function` gives: (n_rows,) or (n_rows, n_classes)."""
     scores = X @ solution[:, :-1].T + solution[:, -1]
@@ -39,14 +44,14 @@ class Sweep:
     def __init__(self, model: Any, X: Any, codes: Indices, weights: Floats | None):
         self.model, self.X, self.codes, self.weights = model, X, codes, weights
         self.total = len(codes) if weights is None else weights.sum()
-        self.finisher = clone(model)
+        self.name, self.finisher = penalty_name(model), clone(model)
         if (X.shape[1] + 1) * codes.max() <= MAX_NEWTON:
             self.finisher.solver = "newton-cholesky"
         #: The latest points tried, each with the gradient of the summed loss there.
         self.tried: deque[tuple[Floats, Floats]] = deque(maxlen=MEMORY)
         self.converged = True
 
-    def run(self, Cs: Floats, exact: bool) -> list[Floats]:
+    def run(self, Cs: list[float], exact: bool) -> list[Floats]:
         """Solve for decreasing `Cs`; if `exact`, each from a cold start.
 
         A fit that runs out of iterations or is not settled depends on its start. The
@@ -67,7 +72,8 @@ class Sweep:
         return solutions
 
     def _solve(self, model: Any, C: float, start: Floats | None = None) -> Floats:
-        model.C, model.warm_start = C, start is not None
+        setattr(model, self.name, C)
+        model.warm_start = start is not None
         if start is not None:
             model.coef_, model.intercept_ = start[:, :-1], start[:, -1]
         model.fit(self.X, self.codes, sample_weight=self.weights)
@@ -123,7 +129,7 @@ class Sweep:
     def _slopes(self, C: float, point: Floats, gradient: Floats) -> Floats:
         """Return the gradient of the penalised mean loss, flat."""
         slopes = gradient.copy()
-        slopes[:, :-1] += point[:, :-1] / C
+        slopes[:, :-1] += point[:, :-1] * (1 / C if self.name == "C" else C)
         return slopes.ravel() / self.total
 
     def _steepness(self, C: float, point: Floats, gradient: Floats) -> float:

@@ -25,6 +25,7 @@ class NeighborsPath(Responder, Path):
     """Where equally distant neighbours disagree, the estimator itself picks among them."""
 
     name = "neighbors"
+    approximates = False
 
     def parameters(self, estimator: Any) -> Collection[str]:
         plain = type(estimator) in (KNeighborsClassifier, KNeighborsRegressor)

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .base import Params, StepAside
 from .ensembles import PrefixPath
-
-#: Parts of the names of LightGBM's options, and of their aliases, that set the number
-#: of rounds, stop early or choose another kind of booster.
-_LIGHTGBM_RISKS = ("iter", "round", "_tree", "early_stop", "boost")
 
 
 def _is_named(estimator: Any, module: str, prefix: str) -> bool:
@@ -25,11 +22,21 @@ class LightGBMPath(PrefixPath):
     def parameters(self, estimator: Any) -> Collection[str]:
         if not _is_named(estimator, "lightgbm.sklearn", "LGBM"):
             return []
-        params = estimator.get_params(deep=False)
-        plain = params.pop("boosting_type") == "gbdt" and not any(
-            risk in name for name in params for risk in _LIGHTGBM_RISKS
-        )
-        return ["n_estimators"] if plain else []
+        if "dart" in map(str, estimator.get_params(deep=False).values()):
+            raise StepAside("DART changes its earlier trees")
+        return ["n_estimators"]
+
+    def grow(self, X: Any, y: Any, fit_params: Params) -> None:
+        # A round that finds no split adds no tree, so count the trees after each round.
+        grown: list[int] = []
+
+        def count(state: Any) -> None:
+            grown.append(state.model.current_iteration())
+
+        self.model.fit(X, y, callbacks=[count], **fit_params)
+        if len(grown) != max(self.sizes) or not grown[0]:
+            raise StepAside("n_estimators did not set the number of rounds")
+        self.sizes = [grown[size - 1] for size in self.sizes]
 
     def respond(self, method: str, X: Any) -> NDArray[Any]:
         predict = getattr(self.model, method)
@@ -40,13 +47,15 @@ class XGBoostPath(PrefixPath):
     name = "xgboost"
 
     def parameters(self, estimator: Any) -> Collection[str]:
-        plain = (
-            _is_named(estimator, "xgboost.sklearn", "XGB")
-            and estimator.booster in (None, "gbtree")
-            and not (estimator.early_stopping_rounds or estimator.callbacks)
-            and not getattr(estimator, "kwargs", None)
-        )
-        return ["n_estimators"] if plain else []
+        if not _is_named(estimator, "xgboost.sklearn", "XGB"):
+            return []
+        params = estimator.get_params(deep=False)
+        drops = any(value for name, value in params.items() if "drop" in name)
+        if drops or estimator.booster not in (None, "gbtree"):
+            raise StepAside("this booster changes its earlier rounds")
+        if estimator.early_stopping_rounds or estimator.callbacks:
+            raise StepAside("early stopping and callbacks may depend on the rounds")
+        return ["n_estimators"]
 
     def respond(self, method: str, X: Any) -> NDArray[Any]:
         predict = getattr(self.model, method)

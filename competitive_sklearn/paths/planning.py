@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
-from .._seeds import configure, find_unseeded
-from .._sklearn_private import has_callbacks, has_valid_parameters
-from .base import LinearPath, Params, Path
+from .._seeds import configure, find_unseeded, named_parts
+from .._sklearn_private import has_callbacks
+from .base import LinearPath, Params, Path, StepAside
 from .boosting import BoostingPath
 from .bundle import Bundle
 from .dataset import Dataset
@@ -20,7 +20,8 @@ from .kernel_ridge import KernelRidgePath
 from .logistic import LogisticPath
 from .neighbors import NeighborsPath
 from .other_boosters import LightGBMPath, XGBoostPath
-from .pipeline import PipelinePath, is_plain_pipeline
+from .pipeline import PipelinePath, shares_last_step, wrapper_of
+from .reasons import explain
 from .ridge import RidgePath, WholeRidgePath
 from .ridge_classifier import RidgeClassifierPath
 
@@ -55,33 +56,33 @@ def register_path(path: Path) -> None:
     _PATHS[:] = [path, *(other for other in _PATHS if other.name != path.name)]
 
 
-def _offers(estimator: Any, data: Dataset | None) -> Iterator[Path]:
-    """Yield the paths for the estimator, best first. A last step has no `data`."""
+def _offers(
+    estimator: Any, data: Dataset | None, reasons: list[str], shared: bool = False
+) -> Iterator[Path]:
+    """Yield the paths for the estimator, best first, and note why any declines.
+
+    An inner estimator has no `data`, and is `shared` if steps are fitted ahead of it.
+    """
+    known = False
     for path in _PATHS:
-        if path.parameters(estimator) and (
-            not isinstance(path, LinearPath)
-            or (data is not None and data.matrix is not None)
-        ):
+        if isinstance(path, LinearPath) and (data is None or data.matrix is None):
+            continue
+        try:
+            if not path.parameters(estimator):
+                continue
+        except StepAside as error:
+            reasons.append(explain(error))
+        else:
             yield path
-    if is_plain_pipeline(estimator):
-        last = estimator.steps[-1][1]
-        yield from map(PipelinePath, _offers(last, None))
-        if len(estimator) > 1 and hasattr(last, "get_params"):
-            yield PipelinePath(EachPath())
-
-
-def _is_ordinary(estimator: Any, params: Params) -> bool:
-    """Tell whether every part has valid parameters, and no callbacks to be called."""
-    parts = [estimator, *(p for p in params.values() if _is_estimator(p))]
-    return all(
-        has_valid_parameters(part, part.get_params(deep=False))
-        and not has_callbacks(part)
-        for part in parts
-    )
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
+        known = True
+    if wrapper := wrapper_of(estimator):
+        leads = wrapper is PipelinePath and len(estimator.steps) > 1
+        inner = wrapper.inside(estimator)[1]
+        yield from map(wrapper, _offers(inner, None, reasons, shared or leads))
+    elif not known:
+        reasons.append(f"there is no path for {type(estimator).__name__}")
+    if shared and hasattr(estimator, "get_params"):
+        yield EachPath()
 
 
 def _key(params: Params, ignored: frozenset[str]) -> Hashable:
@@ -114,29 +115,40 @@ def plan(
             for index, params in enumerate(candidates):
                 kin[names][_key(params, names)].append(index)
         if not path.accepts(model, _pick(model.get_params(), {}, names)):
-            return {}
+            raise StepAside(f"the {path.name} path does not take these values")
         common = {k: v for k, v in candidates[first].items() if k not in names}
         defaults = configure(estimator, common).get_params()
+        # Some libraries list a parameter only once it is set, so it has no known default.
+        needed = names - defaults.keys()
         members = {
             index: _pick(defaults, candidates[index], names)
             for index in kin[names][_key(candidates[first], names)]
-            if not placed[index]
+            if not placed[index] and needed <= candidates[index].keys()
         }
-        return {
-            i: params for i, params in members.items() if path.accepts(model, params)
-        }
+        found = {i: each for i, each in members.items() if path.accepts(model, each)}
+        if first not in found or (len(found) < 2 and not isinstance(path, LinearPath)):
+            listed = " and ".join(sorted(names))
+            raise StepAside(f"no other candidate differs only in {listed}")
+        return found
 
     for first, params in enumerate(candidates):
         if placed[first]:
             continue
         model = configure(estimator, params)
         deep = model.get_params()
-        path, members = None, dict.fromkeys([first], Params())
-        for offer in _offers(model, data) if fast and _is_ordinary(model, deep) else ():
-            found = gather(first, model, offer)
-            if first in found and (len(found) > 1 or isinstance(offer, LinearPath)):
-                path, members = offer, found
+        # A clone forgets what `get_params` omits, so that is set again for every fit.
+        hidden = {name: value for name, value in params.items() if name not in deep}
+        path, members, reasons = None, {first: hidden}, []
+        if hidden:
+            reasons.append(f"get_params() omits {min(hidden)}")
+        elif any(map(has_callbacks, named_parts(model, deep).values())):
+            reasons.append("the estimator has callbacks")
+        for offer in _offers(model, data, reasons) if fast and not reasons else ():
+            try:
+                members, path = gather(first, model, offer), offer
                 break
+            except StepAside as error:
+                reasons.append(explain(error))
         indices = np.array(list(members))
         placed[indices] = True
         bundles.append(
@@ -146,8 +158,9 @@ def plan(
                 list(members.values()),
                 path,
                 takes_kernel(model),
-                find_unseeded(deep),
+                find_unseeded(model, deep),
                 player,
+                reasons[0] if reasons and not shares_last_step(path) else "",
             )
         )
     return bundles
@@ -161,4 +174,6 @@ def takes_kernel(estimator: Any) -> bool:
 
 
 def _pick(defaults: Params, params: Params, names: frozenset[str]) -> Params:
-    return {name: params.get(name, defaults[name]) for name in sorted(names)}
+    return {
+        name: (params if name in params else defaults)[name] for name in sorted(names)
+    }

@@ -16,7 +16,7 @@ from .base import LinearPath, Params, StepAside
 from .dataset import Dataset
 from .linear import CoefficientPath, read_targets, row_weights
 from .linear import apply_coefficients as apply_coefficients
-from .pipeline import is_plain_pipeline, params_by_step
+from .pipeline import is_pipeline_class, params_by_step
 from .ridge_solver import RidgeProblem, Scaling, Weighted, condition_limit
 from .ridge_sparse import solve_sparse
 
@@ -26,21 +26,10 @@ def is_one_penalty(value: Any) -> bool:
     return isinstance(value, Real) and 0 <= float(value) < np.inf
 
 
-def has_plain_solver(estimator: Any) -> bool:
-    return estimator.solver in ("auto", "cholesky", "svd") and not estimator.positive
-
-
-def _is_plain_ridge(estimator: Any) -> bool:
-    return type(estimator) is Ridge and has_plain_solver(estimator)
-
-
 def _is_scaled_ridge(estimator: Any) -> bool:
-    return (
-        is_plain_pipeline(estimator)
-        and len(estimator) == 2
-        and type(estimator[0]) is StandardScaler
-        and _is_plain_ridge(estimator[1])
-    )
+    return is_pipeline_class(type(estimator)) and [
+        type(step) for _, step in estimator.steps
+    ] == [StandardScaler, Ridge]
 
 
 def _require_saving(n_alphas: int, size: int) -> None:
@@ -68,9 +57,15 @@ class RidgePath(CoefficientPath):
     """Ridge on whatever it is handed, such as the output of a pipeline's steps."""
 
     name = "ridge"
+    kind: Any = Ridge
+    approximates = False
 
     def parameters(self, estimator: Any) -> Collection[str]:
-        return ["alpha"] if _is_plain_ridge(estimator) else []
+        if type(estimator) is not self.kind:
+            return []
+        if estimator.positive or estimator.solver not in ("auto", "cholesky", "svd"):
+            raise StepAside("an iterative solver, or positive=True")
+        return ["alpha"]
 
     def accepts(self, estimator: Any, params: Params) -> bool:
         return is_one_penalty(*params.values())
@@ -81,7 +76,7 @@ class RidgePath(CoefficientPath):
         targets = read_targets(y)
         if sparse.issparse(X):
             if self.exact or estimator.solver != "auto":
-                raise StepAside("only the estimator can repeat its solver's rounding")
+                raise StepAside("on sparse data, only Ridge repeats its own rounding")
             with np.errstate(all="ignore"):
                 return solve_sparse(
                     estimator, penalties, X, targets, weights, self.single
@@ -105,7 +100,8 @@ class WholeRidgePath(RidgePath, LinearPath):
 
     def parameters(self, estimator: Any) -> Collection[str]:
         if _is_scaled_ridge(estimator):
-            return [f"{estimator.steps[-1][0]}__alpha"]
+            step, ridge = estimator.steps[-1]
+            return [f"{step}__{name}" for name in super().parameters(ridge)]
         return super().parameters(estimator)
 
     def coefficients(

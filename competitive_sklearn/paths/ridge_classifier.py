@@ -1,6 +1,5 @@
 """`RidgeClassifier`: the ridge path on targets of ±1."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from .._rules.responses import Floats
 from .base import StepAside
 from .linear import read_labels, winning_labels
-from .ridge import RidgePath, has_plain_solver
+from .ridge import RidgePath
 
 #: Decision values this close, as a share of the largest, are ordered by rounding.
 CLOSE_CALL = 1e-11
@@ -19,10 +18,7 @@ CLOSE_CALL = 1e-11
 
 class RidgeClassifierPath(RidgePath):
     name = "ridge_classifier"
-
-    def parameters(self, estimator: Any) -> Collection[str]:
-        plain = type(estimator) is RidgeClassifier and has_plain_solver(estimator)
-        return ["alpha"] if plain else []
+    kind = RidgeClassifier
 
     def solve(
         self, estimator: Any, penalties: Floats, X: Any, y: Any, weights: Floats | None

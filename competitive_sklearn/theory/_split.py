@@ -110,7 +110,9 @@ def risk_split(
     def excess(model: BaseEstimator, X: Any, y: Any, name: str) -> Floats:
         """Return each test row's loss above the truth's, for a fit on `X` and `y`."""
         name = f"{name}.predict(X)"
-        own = seeded(find_unseeded(model.get_params()), int(seeds.integers(2**31)))
+        own = seeded(
+            find_unseeded(model, model.get_params()), int(seeds.integers(2**31))
+        )
         fitted = configure(model, own).fit(X, y)
         predictions = _rows(fitted.predict(X_test), name, n_test, squared)
         if squared:  # the test rows' noise averages out, so leave it out

@@ -249,8 +249,9 @@ def test_routed_weights_go_only_where_requested():
     with config_context(enable_metadata_routing=True):
         declines = Ridge().set_fit_request(sample_weight=False)
         result = decompose(declines, X, y, params=weights)
+        unset = Ridge().set_fit_request(sample_weight=None)
         with pytest.raises(ValueError, match="not explicitly set as requested"):
-            decompose(Ridge(), X, y, params=weights)
+            decompose(unset, X, y, params=weights)
     unweighted_fits = decompose(Ridge(), X, y, test_weight=ROWS + 1)
     assert result.loss == pytest.approx(unweighted_fits.loss)
 

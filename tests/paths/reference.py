@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.utils import _safe_indexing, get_tags
 
@@ -14,6 +15,11 @@ from competitive_sklearn._rules.samples import Fold, Sampler
 from competitive_sklearn.paths.dataset import Dataset
 from competitive_sklearn.paths.fitting import predict_bundle
 from competitive_sklearn.paths.planning import plan
+from competitive_sklearn.paths.proof import prove
+from competitive_sklearn.paths.reasons import path_names
+
+#: scikit-learn 1.10 puts `alpha` in the place of `C`.
+PENALTY = "alpha" if "alpha" in LogisticRegression().get_params() else "C"
 
 
 def regression(n_rows=80, n_features=5, n_outputs=None, seed=0):
@@ -59,17 +65,18 @@ def resampled(estimator, grid, X, y, params=None, kind=None, seed=0):
     """Return the paths' predictions on a bootstrap, the estimator's own, and the names."""
     params, candidates = params or {}, list(ParameterGrid(grid))
     train, test = np.split(np.arange(len(y)), [len(y) * 3 // 4])
-    sample = Sampler("bootstrap", seed).draw(Fold(0, train, test), 0)
+    fold = Fold(0, train, test)
+    sample = Sampler("bootstrap", seed).draw(fold, 0)
     kind = kind or ("label" if is_classifier(estimator) else "value")
     response = Response.of(kind, as_columns(y))
     data = Dataset(X, y, (params,))
     found = np.empty((len(candidates), len(test), response.width))
     expected, names = found.copy(), set()
     with warnings.catch_warnings(action="ignore"):
-        for bundle in plan(estimator, candidates, data):
+        for bundle in prove(plan(estimator, candidates, data), data, [fold], response):
             fits = predict_bundle(bundle, data, [sample], test, response, strict=True)
             found[bundle.indices] = fits.block(data, test, slice(None))[:][:, 0]
-            names |= fits.paths
+            names |= set(path_names(fits.paths))
         rows = sample.rows
         for own, candidate in zip(expected, candidates, strict=True):
             model = clone(estimator).set_params(**clone(candidate, safe=False))

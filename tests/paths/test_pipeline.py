@@ -243,7 +243,7 @@ def test_a_registered_path(flaw, n_jobs, names, monkeypatch):
     expected = search.fit(*regression()).cv_results_
     register_path(ShrunkMeanPath(flaw))
     found = search.set_params(n_jobs=n_jobs).fit(*regression()).cv_results_
-    assert (search.get_paths() == names).all(axis=None)
+    assert (search.get_paths().drop(columns="reason") == names).all(axis=None)
     for key in ["mean_test_score", "mean_test_payoff"]:
         assert_allclose(found[key], expected[key], rtol=1e-12)
 

@@ -204,3 +204,24 @@ def test_random_folds_keep_every_code_and_whole_groups(scheme):
         assert all(set(codes[counts > 0]) == set(codes) for codes in columns)
         if trial % 2:
             assert len(set(zip(groups, counts, strict=True))) == len(set(groups))
+
+
+@every_scheme
+@pytest.mark.parametrize("grouped", [False, True])
+def test_samples_can_keep_the_proportions_of_the_classes(scheme, grouped):
+    classes, rare = np.arange(120) % 4 // 3, (np.arange(120) == 7).astype(int)
+    fold = make_fold(
+        120,
+        groups=np.arange(120) // 3 if grouped else None,
+        classes=(classes,),
+        categories=(rare,),
+        class_floors=np.array([0, 0]),
+    )
+    counts = counts_of(Sampler(scheme, 1), fold, 40)
+    common, few = counts @ (1 - classes), counts @ classes
+    assert counts.min() == 0
+    assert counts[:, 7].all()
+    assert abs(common - 3 * few).max() <= 2
+    assert set(few) == {30} if scheme == "bootstrap" else counts.max() == 1
+    floored = replace(fold, class_floors=np.array([85, 0]))
+    assert (counts_of(Sampler(scheme, 1), floored, 40) @ (1 - classes)).min() >= 85

@@ -392,4 +392,4 @@ def test_subclass_is_fitted_in_its_own_way():
             return super().fit(X, 2 * y)
 
     search, _ = fit_both(Doubled(), ALPHAS, X, Y)
-    assert (search.get_paths() == "generic").all(axis=None)
+    assert (search.get_paths().drop(columns="reason") == "generic").all(axis=None)

@@ -236,7 +236,7 @@ def test_ridge_path_plays_the_same_game(rival):
         ).fit(X, y, model__sample_weight=WEIGHTS)
         for model in (Ridge, SlowRidge)
     ]
-    assert (searches[0].get_paths() == "ridge").all(axis=None)
+    assert (searches[0].get_paths().drop(columns="reason") == "ridge").all(axis=None)
     assert searches[1].get_paths().ordinary.eq("generic").all()
     for key in ("score", "payoff", "win_rate", "bias2", "variance", "ordinary_loss"):
         assert_allclose(*(s.cv_results_[f"mean_test_{key}"] for s in searches))

@@ -101,7 +101,13 @@ def test_log_gives_each_fits_scores(capsys):
     assert re.search(line, capsys.readouterr().out)
 
 
-class Recorder:
+try:
+    from sklearn.callback import FitCallback
+except ImportError:
+    FitCallback = object
+
+
+class Recorder(FitCallback):
     """A callback that lists the calls that it gets."""
 
     def __init__(self):
