@@ -119,15 +119,15 @@ def test_a_parameter_that_is_never_listed():
     assert check_both(Secretive(), {"shift": [1, 2]}, X, Y) == {"generic"}
 
 
-def noise_column(n_rows=600, n_levels=300):
-    rng = np.random.default_rng(0)
+def noise_column(n_rows=600, rng=0, n_levels=300):
+    rng = np.random.default_rng(rng)
     levels = rng.integers(n_levels, size=n_rows).astype(str)
     return pd.DataFrame({"level": levels}, dtype=object), rng.normal(size=n_rows)
 
 
 @pytest.mark.parametrize("classes", [False, True])
 def test_a_default_target_encoder_is_seeded(classes):
-    X, y = noise_column(80, 9)
+    X, y = noise_column(80, n_levels=9)
     model = make_pipeline(TargetEncoder(), LogisticRegression() if classes else Ridge())
 
     def results(seed):
@@ -182,7 +182,9 @@ def test_repeated_rows_do_not_leak_through_an_unknown_step(name):
         ).variance
         for scheme in ("auto", "bootstrap")
     )
-    assert default < min(0.02, leaky / 3)
+    options = {"generate": noise_column, "n_samples": 300, "n_resamples": 8}
+    fresh = bias_variance_decomposition(model, **options).variance
+    assert default < 2.5 * fresh < leaky
 
 
 @pytest.mark.parametrize(
