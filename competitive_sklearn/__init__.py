@@ -1,6 +1,8 @@
 """Model selection when the customer goes to the closest prediction."""
 
-from . import interim, paths, theory
+import sys as _sys
+
+from . import _migration, interim, paths, theory
 from ._comparison.comparison import Comparison, compare_tuning
 from ._decomposition.decomposition import (
     bias_variance_curve,
@@ -22,6 +24,7 @@ from ._rules.markets import HighestBid, LowestQuote, MarketRule
 from ._scorer.scorer import CompetitiveScorer
 from ._search.searches import CompetitiveGridSearchCV, CompetitiveRandomizedSearchCV
 from ._search.selection import SelectionRule
+from ._search.summary import Summary
 from ._theory_check.check import TheoryCheck, check_theory
 
 __all__ = [
@@ -46,6 +49,7 @@ __all__ = [
     "ProbabilityLoss",
     "SearchCurveDisplay",
     "SelectionRule",
+    "Summary",
     "TheoryCheck",
     "bias_variance_curve",
     "bias_variance_decomposition",
@@ -57,3 +61,5 @@ __all__ = [
     "solve_game",
     "theory",
 ]
+
+_migration.keep_pickles_working(_sys.modules[__name__])

@@ -81,6 +81,8 @@ def plain(value, like=None):
         columns = {str(name): column for name, column in value.items()}
         return parts(columns, columns.__getitem__)
     if isinstance(value, pd.Series):
+        if like and value.index.inferred_type == "string" and value.index.is_unique:
+            value = value[like["index"]]
         return {"index": list(map(str, value.index)), "values": plain(value.tolist())}
     if isinstance(value, dict):
         items = {str(key): item for key, item in value.items()}
