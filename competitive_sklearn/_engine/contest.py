@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._rules.decomposition import decomposes, squared_bias, tally
-from .._rules.markets import Offers
+from .._rules.markets import Closest, Offers
 from .._rules.responses import Floats, Indices
-from .._rules.shares import Field, Opposition, Shares
+from .._rules.shares import Field, Opposition
 from ..paths.predictions import BLOCK, row_blocks
 from .market import Market, in_line
 from .resampling import Fits
@@ -17,9 +17,13 @@ from .resampling import Fits
 COUNT_BYTES = 2**21
 
 #: The means that a contest gives. "cost" is the money lost on wins whose loss exceeds
-#: a reward that the user set; the payoff includes it.
-MEASURES = ("payoff", "market_share", "win_rate", "tie_rate", "loss", "bias2", "cost")
-PAYOFF, SHARE, WINS, TIES, LOSS, BIAS2, COST = range(len(MEASURES))
+#: a reward that the user set; the payoff includes it. "won_loss" is the loss on the
+#: customers who are won.
+MEASURES = (
+    *("payoff", "market_share", "win_rate", "tie_rate"),
+    *("loss", "bias2", "cost", "won_loss"),
+)
+PAYOFF, SHARE, WINS, TIES, LOSS, BIAS2, COST, WON_LOSS = range(len(MEASURES))
 
 
 @dataclass(frozen=True)
@@ -64,10 +68,13 @@ class Contest:
     def by_row(self, ours: Fits | Floats) -> tuple[Floats, Floats]:
         """Return the payoffs and the shares (n_ours, n_rows), as means over resamples."""
         payoffs, shares = np.empty((2, *ours.shape[:3:2]))
-        for some, rows, _, offers, chances in self._play(ours):
-            share = chances.share.reshape(offers.pay.shape)
-            shares[some, rows] = share.mean(axis=1)
-            payoffs[some, rows] = (share * offers.pay).mean(axis=1)
+        for rows, field, blocks in self._blocks(ours):
+            for some, values in blocks:
+                offers = self.market.assess(values, self.truth[rows])
+                share = field.shares(offers.rank.reshape(len(values), -1)).share
+                share = share.reshape(offers.rank.shape)
+                shares[some, rows] = share.mean(axis=1)
+                payoffs[some, rows] = (share * offers.pay).mean(axis=1)
         return payoffs, shares
 
     def measure(self, ours: Fits | Floats, among: bool = False) -> Floats:
@@ -75,53 +82,75 @@ class Contest:
 
         `among` spares work: it says that ours are the last opposition's own fits.
         """
-        loss, (n_ours, n_resamples) = self.market.loss, ours.shape[:2]
-        sums = np.zeros((len(MEASURES), n_ours, self._n_opposing))
-        sums[BIAS2] = 0 if decomposes(loss) else np.nan
-        for some, rows, values, offers, shares in self._play(ours, among):
+        market, (n_ours, n_resamples) = self.market, ours.shape[:2]
+        n_opposing = max((len(each.ranks) for each in self.oppositions), default=1)
+        sums = np.zeros((len(MEASURES), n_ours, n_opposing))
+        sums[BIAS2] = 0 if decomposes(market.loss) else np.nan
+        for rows, field, blocks in self._blocks(ours):
+            truth, tallies = self.truth[rows], []
             weights = np.tile(self.weights[rows] / n_resamples, n_resamples)
-            pay = offers.pay.reshape(len(values), 1, -1) * weights
-            own, wins = sums[:, some], weights @ shares.win
-            own[PAYOFF] += (pay @ shares.share)[:, 0]
-            own[WINS] += wins
+            for some, values in blocks:
+                offers = market.assess(values, truth)
+                first = some.start if among else None
+                self._add(sums[:, some], field, offers, weights, first)
+                if decomposes(market.loss):
+                    tallies.append(tally(market.loss, values, truth))
+            if tallies:
+                bias2 = squared_bias(
+                    market.loss, np.concatenate(tallies), n_resamples, truth
+                )
+                sums[BIAS2] += (bias2 @ self.weights[rows])[:, None]
+        if isinstance(market.rule, Closest):
+            sums[PAYOFF] = market.rule.total(sums[SHARE], sums[WON_LOSS])
+        return sums
+
+    def _add(
+        self,
+        sums: Floats,
+        field: Field,
+        offers: Offers,
+        weights: Floats,
+        first: int | None,
+    ) -> None:
+        """Add up some offers. `first` is their place among the last opposition's own."""
+        n_ours, n_opposing = sums.shape[1:]
+        ranks = offers.rank.reshape(n_ours, -1)
+        stakes = {WON_LOSS: offers.loss}  # each counts as far as the customer is won
+        if not isinstance(self.market.rule, Closest):
+            stakes[PAYOFF] = offers.pay
+        if self.market.reward_given and offers.loss.max() > self.market.reward:
+            stakes[COST] = np.maximum(-offers.pay, 0)
+        stakes = {key: own.reshape(n_ours, 1, -1) for key, own in stakes.items()}
+        sums[LOSS] += stakes[WON_LOSS] @ weights
+        stakes = {key: own * weights for key, own in stakes.items()}
+        for some in _slices(n_ours, 2 * BLOCK // (len(weights) * n_opposing)):
+            place = (
+                None if first is None else slice(first + some.start, first + some.stop)
+            )
+            shares, own = field.shares(ranks[some], place), sums[:, some]
+            own[WINS] += (wins := weights @ shares.win)
             own[SHARE] += wins if shares.share is shares.win else weights @ shares.share
             if shares.tie is not None:
                 own[TIES] += weights @ shares.tie
-            own[LOSS] += offers.loss.reshape(pay.shape) @ weights
-            if self.market.reward_given and pay.min() < 0:
-                own[COST] -= (np.minimum(pay, 0) @ shares.share)[:, 0]
-            if decomposes(loss):
-                truth = self.truth[rows]
-                bias2 = squared_bias(
-                    loss, tally(loss, values, truth), n_resamples, truth
-                )
-                own[BIAS2] += (bias2 @ self.weights[rows])[:, None]
-        return sums
+            for key, stake in stakes.items():
+                own[key] += (stake[some] @ shares.share)[:, 0]
 
-    @property
-    def _n_opposing(self) -> int:
-        return max((len(each.ranks) for each in self.oppositions), default=1)
-
-    def _play(
-        self, ours: Fits | Floats, among: bool = False
-    ) -> Iterator[tuple[slice, slice, Floats, Offers, Shares]]:
-        """Yield cache-sized blocks: some of ours, some rows, and what happens there."""
+    def _blocks(
+        self, ours: Fits | Floats
+    ) -> Iterator[tuple[slice, Field, Iterator[tuple[slice, Floats]]]]:
+        """Yield some rows, the opponents there, and our predictions a few at a time."""
         market, (n_ours, n_resamples, n_rows, width) = self.market, ours.shape
         resamples = ours.resamples if isinstance(ours, Fits) else np.arange(n_resamples)
         sizes = (o.ranks[..., 0].size * (len(o.ranks) + 8) for o in self.oppositions)
         most = COUNT_BYTES // max(sizes, default=1)
         for rows in row_blocks(n_rows, n_resamples, most):
-            here = self.part(rows)
-            field = Field(
-                here.oppositions, resamples, market.tolerance, market.choice_scale
-            )
+            here = self.part(rows).oppositions
+            field = Field(here, resamples, market.tolerance, market.choice_scale)
             block = ours.block(rows) if isinstance(ours, Fits) else ours[:, :, rows]
-            size = n_resamples * len(here.truth) * max(width, self._n_opposing)
-            step = max(BLOCK // size, 1)
-            for start in range(0, n_ours, step):
-                some = slice(start, start + step)
-                values = block[some]
-                offers = market.assess(values, here.truth)
-                ranks = offers.rank.reshape(len(values), -1)
-                shares = field.shares(ranks, some if among else None)
-                yield some, rows, values, offers, shares
+            step = BLOCK // (n_resamples * (rows.stop - rows.start) * width)
+            yield rows, field, ((some, block[some]) for some in _slices(n_ours, step))
+
+
+def _slices(length: int, step: int) -> Iterator[slice]:
+    step = max(step, 1)
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))

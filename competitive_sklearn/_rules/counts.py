@@ -193,7 +193,11 @@ class Standings:
 
 
 def _count_above(levels: NDArray[np.floating], ranks: NDArray[np.floating]) -> Counts:
-    return np.add.reduce((levels > ranks).view(np.uint8), axis=0, dtype=np.uint8)
+    counts = np.zeros(ranks.shape, np.uint8)
+    for start in range(0, len(levels), 8):  # more at once would not stay in the cache
+        above = levels[start : start + 8] > ranks
+        counts += np.add.reduce(above.view(np.uint8), axis=0, dtype=np.uint8)
+    return counts
 
 
 def _single(values: Floats) -> NDArray[np.float32]:

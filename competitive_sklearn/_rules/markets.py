@@ -1,9 +1,10 @@
 """Market rules: who wins a customer, and what the winner earns."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,18 @@ from .losses import Loss
 from .responses import Floats
 
 
-class Offers(NamedTuple):
-    """What some predictions come to at each row. Each is (..., n_rows)."""
+@dataclass(frozen=True)
+class Offers:
+    """What some predictions come to at each row. Each array is (..., n_rows)."""
 
     rank: Floats
-    pay: Floats
     loss: Floats
+    _pay: Callable[[], Floats]
+
+    @cached_property
+    def pay(self) -> Floats:
+        """What each earns if it wins. Opponents are only ranked, so this waits."""
+        return self._pay()
 
 
 class MarketRule(ABC):
@@ -133,6 +140,10 @@ class Closest:
     reward: float
     prize: bool = False
 
+    def total(self, share: Floats | float, loss: Floats) -> Floats:
+        """Return what a share of the customers pays, given the loss on them."""
+        return self.reward * share - (not self.prize) * loss
+
 
 def assess(
     rule: MarketRule | Closest,
@@ -145,18 +156,18 @@ def assess(
     errors = loss.errors(predictions, truth)
     losses = loss.from_errors(errors)
     if isinstance(rule, Closest):
-        pay = rule.reward if rule.prize else rule.reward - losses
-        return Offers(errors, np.broadcast_to(pay, losses.shape), losses)
-    # A user's rule may work in place.
+        return Offers(errors, losses, lambda: rule.total(1.0, losses))
+    # Each call gets copies, since a user's rule may work in place.
     offer, y = predictions[..., 0], truth[:, 0]
     offer = np.asarray(offer if logged else rule.offer(offer.copy()))
-    terms = []
-    for method in (rule.rank, rule.pay):
+
+    def call(method: Callable[[Floats, Floats], Floats]) -> Floats:
         values = np.asarray(method(offer.copy(), y.copy()), dtype=np.float64)
         if values.shape not in ((), y.shape, losses.shape):
             raise ValueError(
                 f"market's {method.__name__} must work element by element: given offers "
                 f"of shape {losses.shape}, it returned shape {values.shape}."
             )
-        terms.append(np.broadcast_to(values, losses.shape))
-    return Offers(terms[0], terms[1], losses)
+        return np.broadcast_to(values, losses.shape)
+
+    return Offers(call(rule.rank), losses, lambda: call(rule.pay))

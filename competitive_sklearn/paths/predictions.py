@@ -11,7 +11,7 @@ from .dataset import Dataset
 #: One candidate's part of a block has at least this many numbers, if there are so many.
 ROW_SPAN = 2**13
 #: A block has about this many numbers, so that it stays in the processor's cache.
-BLOCK = 2**17
+BLOCK = 2**15
 
 
 def row_blocks(n_rows: int, n_samples: int, most: int = ROW_SPAN) -> Iterator[slice]:
