@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLD := .venv-oldest/bin
+NEW := .venv-newest/bin
 # One thread per process: the tests run in several.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: demo test test-oldest lint docs installs
+.PHONY: demo test test-oldest test-newest lint docs installs
 
 demo: .venv/base.stamp
 	$(BIN)/python examples/demo.py
@@ -14,6 +15,9 @@ test: .venv/dev.stamp
 
 test-oldest: .venv-oldest/test.stamp
 	$(ONE_THREAD) $(OLD)/python -m pytest -q -n auto
+
+test-newest: .venv-newest/test.stamp
+	$(ONE_THREAD) $(NEW)/python -m pytest -q -n auto
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -36,7 +40,20 @@ installs: .venv/dev.stamp
 	$(BIN)/python -m pip install -q -e ".[dev]"
 	touch $@
 
-.venv-oldest/test.stamp: pyproject.toml
-	$(PYTHON) -m venv .venv-oldest
-	$(OLD)/python -m pip install -q -e ".[test]" "scikit-learn==1.7.*" "pandas==2.*"
+# Every "name>=version" of the project and its extras, pinned to that version.
+MINIMUMS := $(shell sed -n '/^dependencies/,/^test = /p' pyproject.toml \
+	| grep -o '"[^"]*>=[0-9.]*"' | sed 's/>=/==/')
+
+# Later releases of pyarrow need NumPy 2, but do not declare it.
+.venv-oldest/test.stamp: pyproject.toml Makefile
+	$(PYTHON) -m venv --clear .venv-oldest
+	$(OLD)/python -m pip install -q -e ".[test]" $(MINIMUMS) "pyarrow<21"
+	touch $@
+
+# The second install lifts any cap that a test library puts on our own dependencies.
+.venv-newest/test.stamp: pyproject.toml Makefile
+	rm -rf .venv-newest
+	micromamba create -q -y -p "$(CURDIR)/.venv-newest" -c conda-forge python pip
+	$(NEW)/python -m pip install -q -e ".[test]"
+	$(NEW)/python -m pip install -q --upgrade --upgrade-strategy eager -e .
 	touch $@
