@@ -1,6 +1,8 @@
 """The whole default game on each fast path, against a plain `GridSearchCV`.
 
 python -m benchmarks.paths [CASE ...] [--size small|large] [--n-jobs N] [--cpu]
+
+The hardest cases are logistic, knn-ties and sparse-pipeline.
 """
 
 import argparse
@@ -27,7 +29,9 @@ RIDGE = {"alpha": np.logspace(-3, 4, 50)}
 LASSO = {"alpha": np.logspace(-4, 0, 50)}
 NEIGHBORS = {"n_neighbors": range(1, 31)}
 MEMBERS = {"n_estimators": range(2, 41, 2)}
-LOGISTIC = {"C": np.logspace(-4, 4, 30)}
+#: scikit-learn 1.10 puts `alpha`, the inverse of `C`, in its place.
+PENALTY = "alpha" if "alpha" in linear_model.LogisticRegression().get_params() else "C"
+LOGISTIC = {PENALTY: np.logspace(-4, 4, 30)}
 #: The small and the large data of the cheap estimators, and of the costly ones.
 CHEAP, COSTLY = ("red wine", "housing"), ("600 red wines", "2,000 districts")
 
@@ -64,6 +68,13 @@ CASES = {
         ("red wine", "white wine"),
         2,
     ),
+    "knn-ties": (
+        SCALER,
+        neighbors.KNeighborsRegressor(),
+        NEIGHBORS,
+        ("discrete insurance", "discrete white wine"),
+        0.8,
+    ),
     "kernel-ridge": (SCALER, KernelRidge(kernel="rbf"), RIDGE, COSTLY, 1),
     "ridge-classifier": (SCALER, linear_model.RidgeClassifier(), RIDGE, CHEAP, 1),
     "boosting": (
@@ -80,11 +91,17 @@ CASES = {
         COSTLY,
         0.8,
     ),
-    "logistic": (SCALER, linear_model.LogisticRegression(), LOGISTIC, CHEAP, 0.5),
+    "logistic": (SCALER, linear_model.LogisticRegression(), LOGISTIC, CHEAP, 1),
 }
 
 
 def load(name):
+    if name == "discrete insurance":
+        X, y = real_data.insurance(FOLDER)
+        return pd.get_dummies(X.drop(columns=["age", "bmi"]), dtype=float), y
+    if name == "discrete white wine":  # five features, in four bins each
+        X, y = load("white wine")
+        return X.iloc[:, -5:].apply(pd.qcut, q=4, labels=False), y
     if name == "insurance":
         return real_data.insurance(FOLDER)
     if "wine" in name:
@@ -144,7 +161,8 @@ def main():
             np.testing.assert_allclose(
                 game.cv_results_[key], plain.cv_results_[key], atol=1e-8
             )
-            paths = " and ".join(pd.unique(game.get_paths().to_numpy().ravel()))
+            used = game.get_paths()[["ordinary", "resampled"]].to_numpy().ravel()
+            paths = " and ".join(filter(None, pd.unique(used)))
             row(
                 case,
                 names[size],

@@ -1,7 +1,10 @@
 """The proof: before a path is used, it must repeat one real fit on the user's data."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -30,6 +33,9 @@ ROUNDING = 1e-7
 #: On resamples: the most that the typical gap may be, and the share of unequal labels.
 SLACK, LABEL_SLACK = 0.02, 0.05
 
+#: Why a path may not run, by value of `Path.exact`.
+Barred = dict[bool, str]
+
 
 class Refuted(Exception):
     """The path's answer is not the estimator's, or the estimator has none."""
@@ -47,26 +53,70 @@ def prove(
     that has been proved is not proved again.
     """
     fold = max(folds, key=lambda each: len(each.train))
-    proved: list[Bundle] = []
-    passed: set[str] = set()
-    for bundle in bundles:
-        path = bundle.path
-        if path is None or bundle.proved:
-            proved.append(bundle)
-            continue
-        # Sharing only the leading steps is the same work whatever the last step's values.
-        if not shares_last_step(path) and path.name in passed:
-            proved.append(replace(bundle, proved=True))
-            continue
+    bundles = list(bundles)
+    kin: dict[str, list[int]] = defaultdict(list)
+    for number, bundle in enumerate(bundles):
+        if bundle.path is not None and not bundle.proved:
+            kin[bundle.path.name].append(number)
+
+    @cache
+    def verdict(number: int) -> Barred | str:
         try:
             with quiet(True, ConvergenceWarning):  # the ordinary fits will warn
-                barred = _Trial(bundle, data, fold, response).run(path)
+                return _Trial(bundles[number], data, fold, response).run()
         except Refuted as error:
-            proved += bundle.unbundled(str(error))
-        else:
-            proved.append(replace(bundle, proved=True, barred=barred))
-            passed.add(path.name)
-    return proved
+            return str(error)
+
+    proved = [[bundle] for bundle in bundles]
+    for numbers in kin.values():
+        first, *rest = (
+            verdict(numbers[each]) for each in _witnesses([bundles[n] for n in numbers])
+        )
+        agreed = not isinstance(first, str) and all(each == first for each in rest)
+        for number in numbers:
+            found = first if agreed else verdict(number)
+            if isinstance(found, str):
+                proved[number] = bundles[number].unbundled(found)
+            else:
+                proved[number] = [replace(bundles[number], proved=True, barred=found)]
+    return [bundle for own in proved for bundle in own]
+
+
+def _witnesses(bundles: Sequence[Bundle]) -> list[int]:
+    """Pick few bundles that between them have every setting; of numbers, the extremes.
+
+    If all of these pass, they stand for the rest.
+    """
+    if len(bundles) == 1:
+        return [0]
+    settings = [
+        {
+            (name, _hashable(value))
+            for name, value in each.estimator.get_params().items()
+        }
+        for each in bundles
+    ]
+    wanted = set().union(*settings)
+    numbers = defaultdict(list)
+    for name, value in wanted:
+        if isinstance(value, Real):
+            numbers[name].append(value)
+    wanted -= {(name, v) for name, own in numbers.items() for v in sorted(own)[1:-1]}
+    chosen: list[int] = []
+    while wanted or not chosen:
+        chosen.append(int(np.argmax([len(own & wanted) for own in settings])))
+        wanted -= settings[chosen[-1]]
+    return chosen
+
+
+def _hashable(value: Any) -> Hashable:
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    if hasattr(value, "get_params"):  # its parameters are listed on their own
+        return type(value).__name__
+    return (
+        value if isinstance(value, Real) and np.isfinite(float(value)) else repr(value)
+    )
 
 
 def _thinned(rows: Indices, most: int) -> Indices:
@@ -84,11 +134,13 @@ class _Trial:
         self.sample = Sample(fold.train, seed=0)
         if bundle.linear:  # it takes a repeated row as a weight, so some are repeated
             train = _thinned(fold.train, max(LINEAR_ROWS, 4 * len(data.origin)))
-            self.sample = Sample(train, 1 + (np.arange(len(train)) % 8 == 7), seed=0)
+            self.sample = Sample(train, 1 + (np.arange(len(train)) % 8 == 7))
         self.models: dict[int, Any] = {}
 
-    def run(self, path: Path) -> dict[bool, str]:
-        """Return why the path is barred, by value of `Path.exact`; raise if it is wrong."""
+    def run(self) -> Barred:
+        """Return why the path is barred from either kind of fit; raise if it is wrong."""
+        path = self.bundle.path
+        assert path is not None
         barred = {True: "only the leading steps are shared"}
         if shares_last_step(path):
             barred = self._attempt(path, exact=True)
@@ -109,7 +161,7 @@ class _Trial:
                 raise Refuted(barred[exact])
         return barred
 
-    def _attempt(self, path: Path, exact: bool) -> dict[bool, str]:
+    def _attempt(self, path: Path, exact: bool) -> Barred:
         """Compare one candidate. Return the reason, by `exact`, if the path gave none."""
         order = innermost(path).trial(self.bundle.candidates, exact)
         try:

@@ -115,13 +115,22 @@ def test_every_entry_point_follows_a_patched_estimator(name, monkeypatch):
     assert_allclose(found, run(), rtol=1e-12)
 
 
-def test_each_bundle_is_proved(monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "values", "odd"),
+    [
+        ("solver", ["auto", "svd", "cholesky"], "svd"),
+        ("tol", [0.02, 0.01, 0.04, 0.03], 0.01),
+        ("tol", [0.02, 0.01, 0.04, 0.03], 0.04),
+    ],
+)
+def test_a_fault_at_one_setting_is_found(name, values, odd, monkeypatch):
     predict = Ridge.predict
     monkeypatch.setattr(
-        Ridge, "predict", lambda self, X: predict(self, X) + (not self.fit_intercept)
+        Ridge, "predict", lambda self, X: predict(self, X) + (vars(self)[name] == odd)
     )
-    paths = search(Ridge(), ALPHAS | {"fit_intercept": [True, False]}).get_paths()
-    assert paths["ordinary"].tolist() == ["ridge", "generic"] * 3
+    found = search(Ridge(), ALPHAS | {name: values, "fit_intercept": [True, False]})
+    expected = np.where(found.cv_results_[f"param_{name}"] == odd, "generic", "ridge")
+    assert found.get_paths()["ordinary"].tolist() == expected.tolist()
 
 
 class Sloppy(Path):
