@@ -11,8 +11,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import loguniform
 from sklearn.datasets import make_friedman1
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import RandomizedSearchCV
+from sklearn.model_selection import (
+    GridSearchCV,
+    HalvingGridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+)
+from sklearn.tree import DecisionTreeRegressor
 
 import competitive_sklearn as cs
 from competitive_sklearn import interim
@@ -61,6 +68,39 @@ def on_data(n_rows):
     } | {name: partial(picture, *call) for name, call in pictures.items()}
 
 
+def scorer_in_tools(n_rows):
+    """Time `CompetitiveScorer.fit` and a search with it, beside the same search by R²."""
+    X, y = make_friedman1(n_rows, 15, noise=1, random_state=0)
+    grid = {"alpha": np.logspace(-1, 3, 27)}
+    shuffled = KFold(5, shuffle=True, random_state=0)
+    tools = {
+        "GridSearchCV": partial(GridSearchCV, Ridge(), grid),
+        "HalvingGridSearchCV": partial(
+            HalvingGridSearchCV, Ridge(), grid, random_state=0
+        ),
+    }
+
+    def search(tool, cv, told):
+        scorer = cs.CompetitiveScorer(DecisionTreeRegressor(max_depth=4), cv=told)
+        tool(cv=cv, scoring=scorer.fit(X, y), error_score="raise").fit(X, y)
+
+    jobs = {}
+    for name, tool in tools.items():
+        jobs |= {
+            f"{name}, 27 alphas, by R²": partial(tool().fit, X, y),
+            f"{name} with CompetitiveScorer and its fit": partial(
+                search, tool, 5, None
+            ),
+            f"{name} with shuffled folds as its cv": partial(
+                search, tool, shuffled, shuffled
+            ),
+            f"{name} with shuffled folds and no cv": partial(
+                search, tool, shuffled, None
+            ),
+        }
+    return jobs
+
+
 def on_points(n_points):
     bias, std, rival = np.random.default_rng(0).uniform(0.1, 2, (3, n_points))
     one, two = [(rival, 1)], [(rival, 1), (0, 1)]
@@ -93,6 +133,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for unit, make, sizes in [
         ("rows", on_data, (500, 50_000)),
+        ("rows", scorer_in_tools, (500, 5_000)),
         ("points", on_points, (100, 100_000)),
         ("strategies", on_strategies, (51, 2_001)),
     ]:

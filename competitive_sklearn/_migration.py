@@ -7,13 +7,24 @@ field of a dataclass needs nothing here if it has a default.
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
 
+from ._engine.market import Customers, Market
+from ._rules.markets import Closest
+from ._rules.responses import Indices
+from ._scorer.history import Faced
+from ._scorer.scorer import CompetitiveScorer, Fitted
+from ._scorer.tables import as_table, in_column_order, index_keys, row_keys, scramble
 from ._search.base import CompetitiveSearch
 from ._search.selection import SelectionRule
+from .paths.fitting import respond
+from .paths.matrices import single_columns
 
 State = dict[str, Any]
 Upgrade = Callable[[State], State]
@@ -105,3 +116,72 @@ def _search(state: State) -> State:
                 state["_chosen"]
             ]
     return state
+
+
+@upgrades(CompetitiveScorer)
+def _scorer(state: State) -> State:
+    state = {"cv": None, "market": "closest"} | state
+    if old := state.pop("_market", None):
+        rules, logged = old.rules, old.logged
+        customers = Customers(
+            rules.loss.response.encode_target(old.target), old.weights
+        )
+        market = Market(Closest(rules.reward), rules.loss, customers, rules.tolerance)
+        history: Any = _OldHistory(old) if old.trained or logged is not None else None
+        state |= {
+            "_fitted": Fitted(market, old.target, logged, history),
+            "coverage_": 1.0,
+        }
+    return state
+
+
+@dataclass(frozen=True)
+class _OldHistory:
+    """Plays a 0.1.0 scorer's opponents. It kept their fits and hashes of the rows, not X."""
+
+    old: Any
+
+    def face(self, X: Any, y: Any) -> Faced:
+        rows, response = self._find(X, y), self.old.rules.loss.response
+        predictions = np.array(
+            [each.held_out[:, rows] for each in self.old.trained.values()]
+        )
+        if len(new := np.flatnonzero(rows < 0)):
+            X = _safe_indexing(X, new)
+            for own, each in zip(predictions, self.old.trained.values(), strict=True):
+                own[:, new] = [
+                    respond(c.model, X, len(new), response) for c in each.copies
+                ]
+        return Faced(rows, predictions)
+
+    def _find(self, X: Any, y: Any) -> Indices:
+        known = self.old.rows
+        X = in_column_order(X, known.names)
+        dtype = (
+            np.float64
+            if np.array_equal(single_columns(X), known.singles)
+            else np.float32
+        )
+        features, target = (row_keys(as_table(each), dtype) for each in (X, y))
+        index = index_keys(X, y)
+        whole, lookups = scramble(features) + target, known.lookups[dtype]
+        rows = np.full(len(whole), -1)
+        for lookup, keys in zip(
+            lookups, [scramble(whole) + index, whole, features], strict=False
+        ):
+            rows[rows < 0] = _in_turn(lookup, keys[rows < 0])
+        # Shuffling a column leaves the sum of the rows' keys as it was.
+        same = _in_turn(lookups[3], scramble(target) + index)
+        shuffled = (
+            same.min() >= 0 and known.features[dtype][same].sum() == features.sum()
+        )
+        return same if shuffled and rows.min() < 0 else rows
+
+
+def _in_turn(lookup: Any, keys: Any) -> Indices:
+    """Return each key's row, or -1. Repeats of a key go to its rows in turn."""
+    first, last = (lookup.keys.searchsorted(keys, side) for side in ("left", "right"))
+    turn = pd.Series(keys).groupby(keys).cumcount().to_numpy() % np.maximum(
+        last - first, 1
+    )
+    return np.where(last > first, lookup.order.take(first + turn, mode="clip"), -1)

@@ -73,7 +73,7 @@ def prepare_for_sampling(
     `labels` is the target (n_rows, n_outputs) if it holds classes.
     """
     classes = [] if labels is None else [pd.factorize(column)[0] for column in labels.T]
-    units = None if groups is None else _number_groups(groups, count_rows(X))
+    units = None if groups is None else number_groups(groups, count_rows(X))
     read = strictly_read(parameter_sets(bundles), X)
     prepared = []
     for fold in folds:
@@ -90,7 +90,7 @@ def prepare_for_sampling(
     return prepared
 
 
-def _number_groups(groups: Any, n_rows: int) -> Indices:
+def number_groups(groups: Any, n_rows: int) -> Indices:
     """Number each row's group. With several columns, a group agrees in all of them."""
     array = np.asarray(groups)
     if array.shape[:1] != (n_rows,):

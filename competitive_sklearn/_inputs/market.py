@@ -46,6 +46,7 @@ def build_market(
     groups: Any = None,
     logged: Any = None,
     balanced: bool = False,
+    like: Market | None = None,
 ) -> tuple[Market, Sampler, list[Fold]]:
     """Check the players and the data against each other. This fits nothing.
 
@@ -61,6 +62,9 @@ def build_market(
         The user's `sample_weight`, `groups` and `opponent_predictions`.
     balanced
         Whether each class counts equally.
+    like
+        The same market on other rows. Its classes, reward and ties hold here too, and
+        its frozen opponents have been checked.
 
     Returns
     -------
@@ -87,6 +91,11 @@ def build_market(
     for estimator, name in zip(everyone, names, strict=True):
         kinds.check_can_play(estimator, name, loss)
     rule = _rule(options, loss, target, weights, classifier)
+    tolerance = _tolerance(rule, loss, target, weights, logged_precision(logged))
+    if like is not None and like.loss.response.kind == loss.response.kind:
+        rule, tolerance = like.rule, max(tolerance, like.tolerance)
+        known = [like.loss.response.model_classes, *kinds.known_classes(models)]
+        loss = replace(loss, response=loss.response.with_classes(known))
     fixed = read_logged(
         logged, data.X, data.y, loss.response, options.missing_predictions
     )
@@ -98,7 +107,8 @@ def build_market(
     ]
     customers = Customers(loss.response.encode_target(target), weights, balanced)
     for each in (fixed := [*frozen, *fixed]):
-        check_scale(each, customers, loss)
+        if each.logged or like is None:
+            check_scale(each, customers, loss)
 
     theirs = _plan(options.opponents, data)
     sizes = [len(fold.train) for fold in folds] or [len(target)]
@@ -119,7 +129,7 @@ def build_market(
         rule,
         loss,
         customers,
-        _tolerance(rule, loss, target, weights, logged_precision(logged)),
+        tolerance,
         float(options.choice_scale),
         fixed,
         trained,

@@ -1,6 +1,8 @@
 """Sharing fit parameters out among the players, with metadata routing on or off."""
 
 from collections.abc import Sequence
+from inspect import signature
+from itertools import compress
 from typing import Any
 
 from sklearn import get_config
@@ -70,6 +72,41 @@ def opponent_params(
     weights = [v for name, v in params.items() if name.endswith("sample_weight")]
     given = {"groups": params.get("groups"), "sample_weight": [None, *weights][-1]}
     return [offered_params(each.estimator, **given) for each in trained]
+
+
+def share_params(
+    opponents: Sequence[NamedOpponent], params: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Share out fit parameters that are meant for these trained opponents alone."""
+    if params and routing_on():
+        router = add_opponents(MetadataRouter(owner="competitive_sklearn"), opponents)
+        return opponent_params(
+            opponents, params, process_routing(router, "fit", **params)
+        )
+    shares: list[dict[str, Any]] = [{} for _ in opponents]
+    for name, value in params.items():
+        named = [_names(each.estimator, name) for each in opponents]
+        if not any(named):  # then it is for those that take any keyword
+            named = [_names(each.estimator, None) for each in opponents]
+        if not any(named):
+            raise TypeError(
+                f"The fit of no trained opponent takes the parameter {name!r}."
+            )
+        for share in compress(shares, named):
+            share[name] = value
+    return shares
+
+
+def _names(estimator: Any, name: str | None) -> bool:
+    """Tell whether the estimator's `fit` has this parameter, or for None ``**params``."""
+    if isinstance(estimator, Pipeline):
+        step, _, rest = (name or "").partition("__")
+        inner = estimator.named_steps.get(step)
+        return hasattr(inner, "fit") and (_names(inner, rest) or _names(inner, None))
+    if is_search(estimator):
+        return _names(estimator.estimator, name)
+    own = signature(estimator.fit).parameters
+    return name in own if name else any(p.kind is p.VAR_KEYWORD for p in own.values())
 
 
 def route_params(

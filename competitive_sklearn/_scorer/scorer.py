@@ -1,89 +1,106 @@
 """The payoff against fixed opponents, as a scorer for any scikit-learn tool."""
 
 import copy
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from .._engine.contest import PAYOFF, Contest
+from .._engine.contest import LOSS, PAYOFF, Contest
 from .._engine.market import Market
-from .._engine.workers import Workers
 from .._inputs import checks
-from .._inputs.estimators import holds_classes
-from .._inputs.folds import prepare_for_sampling
+from .._inputs.folds import split_rows
 from .._inputs.limits import check_size
 from .._inputs.logged import logged_columns
 from .._inputs.market import build_market
-from .._inputs.opponents import NamedOpponent, trained_only
+from .._inputs.opponents import NamedOpponent, read_opponents, trained_only
 from .._inputs.options import MarketOptions
-from .._inputs.routing import offered_params
-from .._rules.dealing import deal
+from .._inputs.plausibility import check_not_exact
+from .._inputs.routing import offered_params, share_params
 from .._rules.losses import LossSpec
+from .._rules.markets import MarketRule
 from .._rules.responses import Indices
-from .._rules.samples import Fold
 from ..paths.dataset import Dataset
 from ..paths.fitting import respond
-from .cross_fitting import CrossFittedOpponent, cross_fit
-from .row_keys import KnownRows, row_keys
-
-#: The rows are dealt into this many buckets, and each is left out in turn.
-N_BUCKETS = 5
+from .history import History
 
 
 @dataclass(frozen=True)
-class _Known:
-    """What `fit` leaves behind. It never changes, so clones can share it."""
+class Fitted:
+    """What `fit` leaves behind. Clones share it."""
 
-    rows: KnownRows
+    #: The market on the rows of `fit`, without its opponents.
     market: Market
     target: NDArray[Any]
-    #: By name.
-    trained: dict[str, CrossFittedOpponent]
     logged: NDArray[Any] | None
+    #: None if nothing depends on which rows are scored.
+    history: History | None
+
+    def logs_at(self, rows: Indices, target: NDArray[Any]) -> NDArray[Any] | None:
+        if self.logged is None:
+            return None
+        # With another target, it is another customer who has the same features.
+        own = self.target[rows]
+        same = own == target
+        if own.dtype.kind == "f" and target.dtype.kind in "iuf":
+            same = np.isclose(own, target, 1e-6, 1e-3 * self.target.std(axis=0))
+        if n_new := ((rows < 0) | ~same.all(axis=1)).sum():
+            raise ValueError(
+                f"{n_new} of these rows were not among those given to the scorer's fit, so "
+                "it has no opponent_predictions for them. Pass them in the call."
+            )
+        return self.logged[rows]
 
 
 class CompetitiveScorer(BaseEstimator):
     """Scores a fitted estimator by its mean payoff against opponents.
 
-    Pass it as `scoring` to `GridSearchCV`, `cross_validate` or any other tool. It may
-    be fitted on the very rows that it will score: it recognises them by content, and
-    each faces only fits that left it out. A clone stays fitted.
+    Pass it as `scoring` to `GridSearchCV`, `cross_validate` or any other tool. It may be
+    fitted on the very rows that it will score: it recognises them by content, and trains
+    the opponents on the rest. A clone stays fitted, and a pickle holds the data of `fit`.
 
     Parameters
     ----------
     opponents : estimator, or list or dict of estimators
-        `fit` trains resampled copies of each that is not a `FrozenEstimator`. Without
+        After `fit`, each that is not a `FrozenEstimator` is trained on resamples. Without
         `fit` they must be fitted already, and are used as they are. Give ``[]`` to
         face logged predictions only.
+    cv : int, splitter or iterable of splits, default=None
+        The splits of the tool that will call the scorer; the opponents then learn from
+        each split's training rows. With None they learn from the rows outside the call,
+        and a call that may follow time or be part of a grouped fold raises.
+    market : "closest", "prize" or MarketRule, default="closest"
+        As in `CompetitiveGridSearchCV`.
     reward : float or "auto", default="auto"
         As in `CompetitiveGridSearchCV`. `fit` fixes "auto" from its `y`; without
         `fit` it comes from the `y` of each call.
     loss : str or callable, default="auto"
         As in `CompetitiveGridSearchCV`. "auto" is zero-one for classifiers, and
         otherwise squared error.
-    resampling : str, default="auto"
-        How the opponents' samples are drawn, as in `CompetitiveGridSearchCV`.
+    resampling : str or None, default="auto"
+        How the opponents' samples are drawn, as in `CompetitiveGridSearchCV`. With None
+        each is fitted once, on all of a split's training rows.
     n_resamples : int, default=10
-        How many fits of each trained opponent a row faces. `fit` makes six times as
-        many: a set for each fifth of the rows left out, and one for new rows.
+        How many fits of each trained opponent a row faces.
     random_state, opponent_data, choice_scale, missing_predictions, n_jobs
         As in `CompetitiveGridSearchCV`.
 
     Attributes
     ----------
     reward_ : float
-        The reward. Against logged rivals alone, numeric labels count as numbers until
-        a classifier is scored, whose automatic reward is 1.
+        The reward; NaN under a rule that has none. Against logs alone, numeric labels
+        count as numbers until a classifier is scored, whose automatic reward is 1.
     resampling_ : str or None
         The scheme that was used.
+    coverage_ : float
+        The weighted share of the rows of `fit` that can be played.
 
     Examples
     --------
@@ -98,20 +115,19 @@ class CompetitiveScorer(BaseEstimator):
     {'alpha': 0.01}
     """
 
-    __metadata_request__score = {  # noqa: RUF012
-        "estimator": UNUSED,
-        "sample_weight": True,
-        "opponent_predictions": True,
-    }
+    __metadata_request__score = {"estimator": UNUSED, "sample_weight": True}  # noqa: RUF012
 
     opponents: Any
-    reward: float | str
-    loss: LossSpec
+    cv: Any
+    n_resamples: int
+    n_jobs: int | None
 
     def __init__(
         self,
         opponents: Any,
         *,
+        cv: Any = None,
+        market: str | MarketRule = "closest",
         reward: float | str = "auto",
         loss: LossSpec = "auto",
         resampling: str | None = "auto",
@@ -135,7 +151,7 @@ class CompetitiveScorer(BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. A fitted scorer then needs `fit` again."""
-        if hasattr(self, "_market") and params:
+        if hasattr(self, "_fitted") and params:
             self._stale = True
         return super().set_params(**params)
 
@@ -143,9 +159,11 @@ class CompetitiveScorer(BaseEstimator):
         """Answer scikit-learn, which asks this of each of several scorers."""
         return True
 
-    def _options(self) -> MarketOptions:
+    def _options(self, **changes: Any) -> MarketOptions:
         checks.check_n_resamples(self.n_resamples)
-        return MarketOptions.of(vars(self))
+        if isinstance(self.opponents, str):  # a scorer has no candidates to mirror
+            read_opponents(self.opponents)
+        return MarketOptions.of(vars(self) | changes)
 
     def fit(
         self,
@@ -155,8 +173,9 @@ class CompetitiveScorer(BaseEstimator):
         sample_weight: Any = None,
         groups: Any = None,
         opponent_predictions: Any = None,
+        **params: Any,
     ) -> Self:
-        """Train the opponents' resampled copies, and fix the reward.
+        """Keep the data, fix the reward, and train the opponents on the expected splits.
 
         Parameters
         ----------
@@ -165,79 +184,82 @@ class CompetitiveScorer(BaseEstimator):
         sample_weight : array-like of shape (n_rows,), default=None
             Goes to each opponent that takes it, and weights the automatic reward.
         groups : array-like of shape (n_rows,), default=None
-            Samples take whole groups, and no row faces a fit that saw its group.
-        opponent_predictions : array-like of shape (n_rows[, n_rivals]), default=None
-            Logged predictions of more rivals, looked up when these rows are scored.
+            Go to `cv`, and samples take whole groups. Without `cv`, no row faces a fit
+            that saw its group.
+        opponent_predictions : array-like of shape (n_rows[, n_opponents]), default=None
+            Logged predictions of more opponents, looked up when these rows are scored.
+        **params
+            Each goes to the `fit` of the trained opponents that take it or, with metadata
+            routing, that request it.
 
         Returns
         -------
         self
         """
-        options = self._options()
-        X, y = checks.check_rows(X, y)
-        target = checks.check_target(y)
-        params = [
+        options, logged = self._options(), opponent_predictions
+        trained = trained_only(options.opponents)
+        # Opponents are trained later too, so nothing may change under them.
+        X, y, sample_weight, groups, params = copy.deepcopy(
+            (*checks.check_rows(X, y), sample_weight, groups, params)
+        )
+        theirs = [
             offered_params(each.estimator, sample_weight=sample_weight, groups=groups)
-            for each in trained_only(options.opponents)
+            | own
+            for each, own in zip(trained, share_params(trained, params), strict=True)
         ]
-        data, logged = Dataset(X, y, ({}, *params)), opponent_predictions
+        data = Dataset(X, y, ({}, *theirs))
         market, sampler, _ = build_market(
             options, data, weights=sample_weight, logged=logged
         )
+        history = None
+        if trained or logged is not None:
+            copies = [
+                replace(each, estimator=clone(each.estimator)) for each in trained
+            ]
+            history = self._train(
+                replace(options, opponents=copies), data, groups, market
+            )
         if logged is not None:
             logged = logged_columns(logged, X, y)[0].copy()
-        rows = KnownRows(X, y)
-        trained = self._train(market, data, groups, rows.records, options.entropy)
-        market = replace(market, fixed=(), trained=())
-        self._market = _Known(rows, market, target.copy(), trained, logged)
-        self.reward_, self.resampling_, self._stale = (
-            market.reward,
-            sampler.scheme,
-            False,
-        )
+        bare = replace(market, fixed=(), trained=())
+        self._fitted = Fitted(bare, checks.check_target(y), logged, history)
+        self.reward_, self.coverage_ = market.reward, market.coverage
+        self.resampling_, self._stale = sampler.scheme, False
         return self
 
     def _train(
-        self, market: Market, data: Dataset, groups: Any, records: Indices, entropy: int
-    ) -> dict[str, CrossFittedOpponent]:
-        bundles = [each.player.bundles[0] for each in market.trained]
-        if not bundles:
-            return {}
-        if any(bundle.pairwise for bundle in bundles):
+        self, options: MarketOptions, data: Dataset, groups: Any, market: Market
+    ) -> History:
+        if any(each.player.bundles[0].pairwise for each in market.trained):
             raise ValueError(
                 "opponents cannot take a precomputed kernel here: a scorer is given only "
                 "the columns of the scored estimator's training rows. Use "
                 "CompetitiveGridSearchCV."
             )
-        n_values = (len(bundles) + 1) * self.n_resamples * market.customers.truth.size
-        check_size("Lower n_resamples.", n_predictions=n_values)
-        target = checks.check_target(data.y)
-        classifier = holds_classes([each.estimator for each in bundles], target)
-        context = (data.X, target if classifier else None, groups, bundles)
-        everything = np.arange(len(target))
-        (whole,) = prepare_for_sampling(
-            [Fold(N_BUCKETS, everything, everything)], *context
+        n_resamples = 1 if options.resampling is None else self.n_resamples
+        check = partial(
+            check_size,
+            "Use fewer resamples or splits.",
+            n_resamples=n_resamples * len(market.trained),
+            n_predictions=2
+            * n_resamples
+            * len(market.trained)
+            * market.customers.truth.size,
         )
-        # A column with a value of its own in some row holds no strict categories.
-        categories = tuple(c for c in whole.categories if np.bincount(c).min() > 1)
-        whole = replace(whole, categories=categories)
-        units = records if whole.groups is None else whole.groups
-        if not units.any():
-            raise ValueError("X needs at least 2 distinct rows to train opponents on.")
-        rng = np.random.default_rng(entropy)
-        buckets = deal(replace(whole, groups=units), [1] * N_BUCKETS, rng)
-        folds = [
-            Fold(number, everything[buckets != number], everything[buckets == number])
-            for number in range(buckets.max() + 1)
-        ]
-        folds = prepare_for_sampling(folds, *context)
-        with Workers(data, self.n_jobs) as workers:
-            return {
-                each.player.name: cross_fit(
-                    workers, each, folds, whole, self.n_resamples, market.loss.response
+        check()
+        response, splits = market.loss.response, None
+        if self.cv is not None:
+            classifier, given = response.kind != "value", {"groups": groups}
+            folds = split_rows(self.cv, data.X, data.y, classifier, given, check)
+            splits = [(fold.train, fold.test) for fold in folds]
+            if not splits:
+                raise ValueError(
+                    "cv has no splits. Was it a generator that is used up?"
                 )
-                for each in market.trained
-            }
+        history = History(
+            options, replace(data), groups, response, n_resamples, self.n_jobs
+        )
+        return history.prepare(splits)
 
     def score(
         self,
@@ -258,73 +280,76 @@ class CompetitiveScorer(BaseEstimator):
             The customers.
         sample_weight : array-like of shape (n_rows,), default=None
             Weights the payoff.
-        opponent_predictions : array-like of shape (n_rows[, n_rivals]), default=None
+        opponent_predictions : array-like of shape (n_rows[, n_opponents]), default=None
             Logged predictions on these rows, in place of any that `fit` was given.
 
         Returns
         -------
         float
+            NaN for a training score on rows that no split of `cv` tests.
         """
-        options = self._options()
-        state: _Known | None = getattr(self, "_market", None)
-        trained = state.trained if state else {}
-        fixed = [each for each in options.opponents if each.name not in trained]
-        self._check_ready(fixed)
+        if getattr(self, "_stale", False):
+            raise NotFittedError("The scorer's parameters changed: call its fit again.")
+        options, logged = self._options(random_state=0), opponent_predictions
+        fitted: Fitted | None = getattr(self, "_fitted", None)
+        trained = trained_only(options.opponents) if fitted else []
         X, y = checks.check_rows(X, y)
         target = checks.check_target(y)
-        logged, known = opponent_predictions, np.full(len(target), -1)
-        if state and (trained or state.logged is not None):
-            known = state.rows.find(X, y)
-            if logged is None and state.logged is not None:
-                logged = _look_up(state, known, target)
-        frozen = [
-            each
-            if each.frozen
-            else replace(each, estimator=FrozenEstimator(each.estimator))
-            for each in fixed
+        if fitted and fitted.history and (trained or logged is None):
+            faced = fitted.history.face(X, y)
+            logged = fitted.logs_at(faced.rows, target) if logged is None else logged
+        if logged is None and not options.opponents:
+            raise ValueError(
+                "CompetitiveScorer has no opponent. Give it opponents, or give "
+                "opponent_predictions to its fit or to the call. With metadata routing, "
+                "ask for them by set_score_request(opponent_predictions=True)."
+            )
+        fixed = [
+            _frozen(each) for each in options.opponents if each.frozen or not fitted
         ]
-        data, rows = Dataset(X, y), np.arange(len(target))
         market = build_market(
-            replace(options, opponents=frozen),
-            data,
-            models=[estimator, *(each.copies[0] for each in trained.values())],
+            replace(options, opponents=fixed),
+            Dataset(X, y),
+            models=[estimator, *(each.estimator for each in trained)],
             weights=sample_weight,
             logged=logged,
+            like=fitted.market if fitted else None,
         )[0]
-        if state and state.market.loss.response.kind == market.loss.response.kind:
-            market = replace(
-                market, rule=state.market.rule, tolerance=state.market.tolerance
+        response = market.loss.response
+        played = (
+            np.ones(len(target), dtype=bool) if market.played is None else market.played
+        )
+        if not played.any():
+            raise ValueError(
+                "No scored row has both a label and every logged prediction."
             )
-        contest, response = Contest.on(market, rows), market.loss.response
-        for name, opponent in trained.items():
-            ranks = market.oppose(
-                name, opponent.predict(data, known, response), contest.truth
+        if trained:
+            played = played & ~np.isnan(faced.predictions[0, 0, :, 0])
+            if not played.any():
+                return np.nan
+        contest = Contest.on(market, np.flatnonzero(played))
+        for number, each in enumerate(trained):
+            assert fitted is not None
+            values = response.recode(
+                faced.predictions[number][:, played], fitted.market.loss.response
             )
+            ranks = market.oppose(each.name, values, contest.truth)
             contest = contest.joined(ranks[None], mirrored=False)
-        ours = respond(estimator, X, len(rows), response)
-        return float(contest.measure(ours[None, None])[PAYOFF, 0, 0])
+        ours = respond(estimator, X, len(target), response)[played]
+        measures = contest.measure(ours[None, None])[:, 0, 0]
+        check_not_exact(market, measures[LOSS])
+        return float(measures[PAYOFF])
 
     __call__ = score
 
-    def _check_ready(self, fixed: Sequence[NamedOpponent]) -> None:
-        if getattr(self, "_stale", False):
-            raise NotFittedError("The scorer's parameters changed: call its fit again.")
-        for rival in fixed:
-            if not rival.frozen and hasattr(rival.estimator, "__sklearn_tags__"):
-                check_is_fitted(
-                    rival.estimator,
-                    msg="The opponent %(name)s is not fitted: call the scorer's fit(X, y), "
-                    "or give it fitted opponents.",
-                )
 
-
-def _look_up(market: _Known, known: Indices, target: NDArray[Any]) -> NDArray[Any]:
-    assert market.logged is not None
-    # With another target, it is another customer who has the same features.
-    other = row_keys(market.target[known], np.float32) != row_keys(target, np.float32)
-    if n_new := ((known < 0) | other).sum():
-        raise ValueError(
-            f"{n_new} of these rows were not among those given to the scorer's fit, so it "
-            "has no opponent_predictions for them. Pass opponent_predictions in the call."
+def _frozen(opponent: NamedOpponent) -> NamedOpponent:
+    if opponent.frozen:
+        return opponent
+    if hasattr(opponent.estimator, "__sklearn_tags__"):
+        check_is_fitted(
+            opponent.estimator,
+            msg="The opponent %(name)s is not fitted: call the scorer's fit(X, y), "
+            "or give it fitted opponents.",
         )
-    return market.logged[known]
+    return replace(opponent, estimator=FrozenEstimator(opponent.estimator))

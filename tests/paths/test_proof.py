@@ -86,7 +86,7 @@ ENTRY_POINTS = {
     "opponent": lambda: search(SVR(), {}, opponents=Ridge()).cv_results_[
         "mean_test_payoff"
     ],
-    "scorer": lambda: CompetitiveScorer(Ridge(), n_resamples=2).fit(X[:60], Y[:60])(
+    "scorer": lambda: CompetitiveScorer(Ridge(), n_resamples=2).fit(X, Y)(
         SVR().fit(X[:60], Y[:60]), X[60:], Y[60:]
     ),
     "game": lambda: empirical_game(Ridge(), ALPHAS, X, Y, cv=2, n_resamples=2).payoffs,

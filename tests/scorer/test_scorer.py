@@ -1,180 +1,64 @@
+"""The scorer's payoffs, its options, and its place in scikit-learn's tools."""
+
+import os
 import pickle
-from datetime import date
 
 import numpy as np
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 import sklearn
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import sparse
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.dummy import DummyRegressor
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
-from sklearn.inspection import permutation_importance
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
+    HalvingGridSearchCV,
     KFold,
     cross_val_score,
     cross_validate,
     validation_curve,
 )
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neighbors import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    RadiusNeighborsClassifier,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from competitive_sklearn import CompetitiveGridSearchCV, CompetitiveScorer
-from competitive_sklearn._rules.dealing import deal
-from competitive_sklearn._rules.samples import Fold
-from competitive_sklearn._scorer.row_keys import KnownRows, row_keys
+from competitive_sklearn import (
+    CompetitiveGridSearchCV,
+    CompetitiveScorer,
+    HighestBid,
+    LowestQuote,
+)
 
-X, y = make_regression(120, 4, noise=20, random_state=0)
-RIDGE = Ridge().fit(X, y)
-MEMORISER = KNeighborsRegressor(1)
-
-
-def by_hand(ours, rivals, reward, weights=None):
-    """The mean payoff of losses `ours` against one loss per row of each rival."""
-    losses = np.column_stack([ours, *rivals])
-    winners = np.isclose(losses, losses.min(axis=1, keepdims=True), rtol=1e-12, atol=0)
-    return np.average(
-        (reward - ours) * winners[:, 0] / winners.sum(axis=1), weights=weights
-    )
-
-
-def squared(model, X=X, y=y):
-    return (model.predict(X) - y) ** 2
-
-
-class Spy(RegressorMixin, BaseEstimator):
-    """Refuses to predict a row whose first feature it was trained on."""
-
-    def fit(self, X, y):
-        self.seen_ = set(self._first(X))
-        return self
-
-    def predict(self, X):
-        assert not self.seen_ & set(self._first(X))
-        return np.zeros(X.shape[0])
-
-    def _first(self, X):
-        return np.float32((X.toarray() if sparse.issparse(X) else np.asarray(X))[:, 0])
+from .players import MEMORISER, RIDGE, Spy, X, by_hand, squared, y
 
 
 @pytest.mark.parametrize("weights", [None, np.arange(120) % 3])
 def test_fitted_and_frozen_opponents_need_no_fit(weights):
-    rivals = [
+    opponents = [
         KNeighborsRegressor().fit(X, y),
         FrozenEstimator(Ridge(9).fit(X, y)),
         RIDGE,
     ]
-    scorer = pickle.loads(pickle.dumps(clone(CompetitiveScorer(rivals, reward=5000))))
-    expected = by_hand(squared(RIDGE), map(squared, rivals), 5000, weights)
+    scorer = pickle.loads(
+        pickle.dumps(clone(CompetitiveScorer(opponents, reward=5000)))
+    )
+    expected = by_hand(squared(RIDGE), map(squared, opponents), 5000, weights)
     assert scorer(RIDGE, X, y, sample_weight=weights) == pytest.approx(expected)
-
-
-def test_alone_it_earns_the_reward_less_the_loss():
-    scorer = CompetitiveScorer([]).fit(X, y)
-    assert scorer.reward_ == pytest.approx(9 * y.var())
-    expected = 9 * y.var() - squared(RIDGE)[:9].mean()
-    assert scorer(RIDGE, X[:9], y[:9]) == pytest.approx(expected)
-
-
-def test_new_rows_face_every_copy():
-    means = []
-
-    class Mean(DummyRegressor):
-        def fit(self, X, y):
-            means.append(y.mean())
-            return super().fit(X, y)
-
-    scorer = CompetitiveScorer(Mean(), n_resamples=4).fit(X[:80], y[:80])
-    ours = squared(RIDGE)[80:]
-    expected = [by_hand(ours, [(m - y[80:]) ** 2], scorer.reward_) for m in means[-4:]]
-    assert len(set(means)) == 24
-    assert scorer(RIDGE, X[80:], y[80:]) == pytest.approx(np.mean(expected))
-
-
-FORMS = {
-    "array": np.asarray,
-    "float32": np.float32,
-    "csr": sparse.csr_array,
-    "coo": sparse.coo_matrix,
-    "frame": lambda X: pd.DataFrame(X, index=np.arange(len(X))[::-1] // 2),
-    "nullable": lambda X: pd.DataFrame(X, dtype="Float64"),
-    "arrow": lambda X: pd.DataFrame(X, dtype="float64[pyarrow]"),
-    "polars": pl.DataFrame,
-}
-
-
-@pytest.mark.filterwarnings("ignore:X .* feature names")
-@pytest.mark.parametrize("form", FORMS.values(), ids=list(FORMS))
-def test_no_opponent_faces_a_row_it_saw_in_any_form(form):
-    twice = np.vstack([X, X[:30]]), np.append(y, y[:30])
-    options = {"y": twice[1], "error_score": "raise"}
-    scorer = CompetitiveScorer(Spy(), n_resamples=2)
-    plain = cross_val_score(Ridge(), twice[0], scoring=scorer.fit(*twice), **options)
-    for fitted_on, scored_on in [(np.asarray, form), (form, np.asarray)]:
-        scorer.fit(fitted_on(twice[0]), twice[1])
-        scores = cross_val_score(
-            Ridge(), scored_on(twice[0]), scoring=scorer, **options
-        )
-        assert scores == pytest.approx(plain, rel=1e-3)
-
-
-def test_a_memoriser_is_no_better_on_known_rows_than_on_new_ones():
-    X, y = make_regression(2000, 4, noise=50, random_state=1)
-    scorer = CompetitiveScorer(MEMORISER).fit(X[:1000], y[:1000])
-    model = Ridge().fit(X, y)
-    known, new = (scorer(model, X[r], y[r]) for r in (slice(1000), slice(1000, None)))
-    assert known == pytest.approx(new, rel=0.08)
-
-
-@pytest.mark.parametrize("framed", [False, True])
-def test_a_column_that_the_model_ignores_has_no_importance(framed):
-    data = (pd.DataFrame(X), pd.Series(y)) if framed else (X, y)
-    scorer = CompetitiveScorer(MEMORISER, n_resamples=2).fit(*data)
-    model = make_pipeline(make_column_transformer(("passthrough", [0, 1, 2])), Ridge())
-    rows = [each[::-2] for each in data] if framed else data
-    found = permutation_importance(model.fit(*data), *rows, scoring=scorer, n_repeats=1)
-    assert found.importances_mean[3] == 0
-    assert found.importances_mean[:3].max() > 0
-
-
-def test_new_rows_with_the_same_targets_are_new():
-    assert (KnownRows(X, y).find(X + 1, y) == -1).all()
-
-
-def test_no_opponent_faces_a_group_it_saw():
-    groups = np.arange(120) // 6
-    features = np.column_stack([groups, X])
-    scorer = CompetitiveScorer(Spy()).fit(features, y, groups=groups)
-    expected = by_hand(squared(RIDGE), [y**2], scorer.reward_)
-    model = make_pipeline(
-        make_column_transformer(("passthrough", [1, 2, 3, 4])), Ridge()
-    )
-    assert scorer(model.fit(features, y), features, y) == pytest.approx(expected)
-
-
-def test_natural_repeats_do_not_blind_the_opponent():
-    rng = np.random.default_rng(0)
-    X = rng.integers(2, size=(400, 2))
-    y = X[:, 0] ^ (rng.random(400) < 0.1)
-    tree = DecisionTreeClassifier().fit(X, y)
-    assert CompetitiveScorer(tree).fit(X, y)(tree, X, y) == pytest.approx(
-        tree.score(X, y) / 2
-    )
 
 
 def test_it_works_in_scikit_learns_tools_and_survives_clone_and_pickle():
@@ -195,13 +79,13 @@ def test_it_works_in_scikit_learns_tools_and_survives_clone_and_pickle():
 
 
 def test_unseeded_opponents_give_one_answer_for_any_n_jobs():
-    rival = DecisionTreeRegressor(max_features=1)
+    opponent = DecisionTreeRegressor(max_features=1)
     scores = {
-        CompetitiveScorer(rival, n_jobs=n).fit(X[:90], y[:90])(RIDGE, X, y)
+        CompetitiveScorer(opponent, n_jobs=n).fit(X[:90], y[:90])(RIDGE, X, y)
         for n in (1, 2)
     }
     assert len(scores) == 1
-    assert not hasattr(rival, "tree_")
+    assert not hasattr(opponent, "tree_")
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -287,13 +171,13 @@ def test_texts_and_rare_categories_reach_the_opponent():
 def test_an_opponent_that_needs_most_rows_of_a_rare_class():
     labels = np.arange(120) < 10
     features = X + 20 * labels[:, None]
-    rival = CalibratedClassifierCV(GaussianNB(), cv=8)
-    scorer = CompetitiveScorer(rival, n_resamples=1).fit(features, labels)
+    opponent = CalibratedClassifierCV(GaussianNB(), cv=8)
+    scorer = CompetitiveScorer(opponent, n_resamples=1).fit(features, labels)
     model = GaussianNB().fit(features, labels)
     assert scorer(model, features + 1e-3, labels) == pytest.approx(1 / 2)
 
 
-def test_logged_rivals_are_looked_up_or_routed():
+def test_logged_opponents_are_looked_up_or_routed():
     frame = pd.DataFrame(np.vstack([X[:60]] * 2), index=np.arange(120)[::-1])
     y2 = np.tile(y[:60], 2)
     logs = pd.DataFrame(
@@ -309,6 +193,7 @@ def test_logged_rivals_are_looked_up_or_routed():
     ]
     scorer = CompetitiveScorer([], reward=1e4)
     with sklearn.config_context(enable_metadata_routing=True):
+        scorer.set_score_request(opponent_predictions=True)
         params = {"opponent_predictions": logs}
         routed = cross_val_score(Ridge(), frame, y2, scoring=scorer, params=params)
     assert routed == pytest.approx(expected)
@@ -349,7 +234,10 @@ class Blank(DummyRegressor):
         ({"opponents": KernelRidge(kernel="precomputed")}, (X @ X.T, y), "kernel"),
         ({"reward": "high"}, (X, y), "reward"),
         ({"loss": np.subtract}, (X, y), "reward must be a number"),
-        ({"resampling": None}, (X, y), "resampling=None"),
+        ({"market": "prize", "reward": 2}, (X, y), "no use for reward"),
+        ({"cv": "five"}, (X, y), "cv"),
+        ({"cv": []}, (X, y), "cv has no splits"),
+        ({}, (X[:1], y[:1]), "2 distinct rows"),
         ({"n_resamples": 10**9}, (X, y), "limit"),
         ({}, (X, y[1:]), "X and y"),
         ({}, (X[:0], y[:0]), "X is empty"),
@@ -369,80 +257,16 @@ def test_it_never_scores_with_untrained_or_outdated_opponents():
         scorer.fit(X, y).set_params(opponents__alpha=5)(RIDGE, X, y)
 
 
-def test_rows_are_known_in_mixed_tables():
-    frame = pd.DataFrame(
-        {
-            "word": ["a", None, "c", "a"],
-            "when": pd.date_range("2020", periods=4),
-            "until": np.array(["9999-12-31", "NaT", "2021", "2021"], "datetime64[s]"),
-            "day": pd.array([date(2020, 1, 1), None] * 2, dtype="date32[pyarrow]"),
-            "count": pd.array([1, 2, None, 1], dtype="Int64"),
-            "kind": pd.Categorical([5, 5, 6, 5]),
-            "tags": [[1], [2], [1, 2], [1]],
-        }
-    )
-    known, rows = KnownRows(frame, np.zeros(4)), [3, 1, 2]
-    part = frame.iloc[rows].reset_index(drop=True)
-    for form in (part, part.to_numpy(), part.iloc[:, ::-1].assign(more=1)):
-        assert known.find(form, np.ones(3)).tolist() == rows
-    assert known.find(part.assign(word="z"), np.zeros(3)).tolist() == [-1] * 3
-
-
-def test_distinct_rows_get_distinct_keys():
-    grid = np.indices((7,) * 6).reshape(6, -1).T
-    for rows in (grid - 3, 1e9 + grid):
-        assert len(np.unique(row_keys(rows))) == len(grid)
-
-
-@given(
-    st.integers(0, 999), st.lists(st.sampled_from([0.5, 1, 2]), min_size=2, max_size=4)
-)
-def test_dealing_keeps_proportions_groups_and_classes(seed, sizes):
-    rng = np.random.default_rng(seed)
-    groups = np.arange(400) // 2
-    classes = (groups < 40).astype(np.intp)
-    parts = deal(Fold(0, np.arange(400), np.arange(0), groups, (classes,)), sizes, rng)
-    assert (parts[::2] == parts[1::2]).all()
-    shares = np.array(sizes) / sum(sizes)
-    assert np.bincount(parts) == pytest.approx(400 * shares, abs=4)
-    assert np.bincount(parts, classes) == pytest.approx(80 * shares, abs=4)
-
-
-def test_a_rival_that_codes_the_labels_differently_is_an_error():
+def test_an_opponent_that_codes_the_labels_differently_is_an_error():
     labels = (y > 0).astype(int)
-    rival = FrozenEstimator(LogisticRegression().fit(X, labels))
+    opponent = FrozenEstimator(LogisticRegression().fit(X, labels))
     model = LogisticRegression().fit(X, labels + 1)
     with pytest.raises(ValueError, match="label 0 is not one of"):
-        CompetitiveScorer(rival)(model, X, labels + 1)
+        CompetitiveScorer(opponent)(model, X, labels + 1)
     with pytest.raises(ValueError, match="label 0 is not one of"):
         CompetitiveScorer([]).fit(X, labels + 1, opponent_predictions=labels)(
             model, X, labels + 1
         )
-
-
-MIXED = pd.DataFrame(X, columns=list("abcd")).astype({"a": "float32"})
-DATED = MIXED.assign(
-    time=pd.date_range("2020", periods=len(X), freq="h", tz="Asia/Tokyo"),
-    day=date(2020, 2, 1),
-    wait=pd.Timedelta(hours=30),
-)
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        (MIXED, MIXED.astype("float32")),
-        (MIXED, MIXED.to_numpy("float32")),
-        (MIXED, MIXED.astype({"b": "float32", "a": "float64"})),
-        (MIXED.astype({"a": "float64"}), MIXED.astype("float[pyarrow]")),
-        (DATED, pl.from_pandas(DATED)),
-        (DATED, pa.Table.from_pandas(DATED)),
-        (pa.Table.from_pandas(MIXED), pl.from_pandas(MIXED[list("dcba")])),
-    ],
-)
-def test_rows_are_known_after_a_change_of_precision_or_container(first, second):
-    for known, shown in [(first, second), (second, first)]:
-        assert KnownRows(known, y).find(shown, y).tolist() == list(range(len(y)))
 
 
 def test_a_log_in_float32_keeps_its_ties():
@@ -452,3 +276,204 @@ def test_a_log_in_float32_keeps_its_ties():
     assert fitted(model, X, target) == pytest.approx(0.5)
     for scorer in (CompetitiveScorer([], reward=1), fitted):
         assert scorer(model, X, target, opponent_predictions=log) == pytest.approx(0.5)
+
+
+def test_with_no_opponent_there_is_no_score():
+    for scorer in (CompetitiveScorer([]), CompetitiveScorer([]).fit(X, y)):
+        with pytest.raises(ValueError, match="has no opponent"):
+            scorer(RIDGE, X, y)
+
+
+def test_fit_fixes_the_reward():
+    scorer = CompetitiveScorer(FrozenEstimator(Ridge(9).fit(X, y))).fit(X, y)
+    assert scorer.reward_ == pytest.approx(9 * y.var())
+    top, theirs = np.argsort(y)[-25:], squared(scorer.opponents)
+    expected = by_hand(squared(RIDGE)[top], [theirs[top]], 9 * y.var())
+    assert scorer(RIDGE, X[top], y[top]) == pytest.approx(expected)
+
+
+def test_resampled_opponents_match_a_game_by_hand():
+    fits = []
+
+    class Recorded(KNeighborsRegressor):
+        def fit(self, X, y):
+            fits.append(KNeighborsRegressor(self.n_neighbors).fit(X, y))
+            return super().fit(X, y)
+
+    weights, split = np.arange(30) % 4, (np.arange(30, 120), np.arange(30))
+    scorer = CompetitiveScorer([Recorded(1), Recorded(5)], cv=[split], n_resamples=3)
+    found = scorer.fit(X, y)(RIDGE, X[:30], y[:30], weights)
+    losses = [squared(each)[:30] for each in fits]
+    assert len(fits) == 6
+    assert all(each.n_samples_fit_ < 90 for each in fits)
+    pairs = [(one, five) for one in losses[:3] for five in losses[3:]]
+    each = [
+        by_hand(squared(RIDGE)[:30], pair, scorer.reward_, weights) for pair in pairs
+    ]
+    assert found == pytest.approx(np.mean(each))
+
+
+@pytest.mark.parametrize(
+    "market", ["prize", LowestQuote(0.1), HighestBid(0.1)], ids=repr
+)
+def test_each_market_pays_by_its_rule(market):
+    cost, train, test = y + 500, slice(40, None), slice(40)
+    logs = cost + 40 * X[::-1, 0]
+    model, opponent = (clone(m).fit(X[train], cost[train]) for m in (RIDGE, MEMORISER))
+    ours, theirs = model.predict(X), opponent.predict(X)
+    if market == "prize":
+        paid = abs(ours - cost) < np.minimum(abs(theirs - cost), abs(logs - cost))
+    elif isinstance(market, LowestQuote):
+        paid = (1.1 * ours < np.minimum(1.1 * theirs, logs)) * (1.1 * ours - cost)
+    else:
+        paid = (0.9 * ours > np.maximum(0.9 * theirs, logs)) * (cost - 0.9 * ours)
+    scorer = CompetitiveScorer(MEMORISER, market=market, resampling=None)
+    scorer.fit(X, cost, opponent_predictions=logs)
+    assert paid[test].any()
+    assert scorer(model, X[test], cost[test]) == pytest.approx(paid[test].mean())
+
+
+def test_rows_with_an_unknown_log_are_not_played():
+    logged = np.arange(120) % 4 == 0
+    logs = np.where(logged, y + 30 * X[::-1, 0], np.nan)
+    scorer = CompetitiveScorer(
+        MEMORISER, missing_predictions="unknown", resampling=None
+    )
+    scorer.fit(X, y, opponent_predictions=logs)
+    assert scorer.coverage_ == 0.25
+    rows = np.arange(0, 40, 4)
+    theirs = squared(clone(MEMORISER).fit(X[40:], y[40:])), (logs - y) ** 2
+    expected = by_hand(squared(RIDGE)[rows], [t[rows] for t in theirs], scorer.reward_)
+    assert scorer(RIDGE, X[:40], y[:40]) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="No scored row"):
+        scorer(RIDGE, X[1:4], y[1:4])
+
+
+def test_an_opponent_that_cannot_be_real_is_refused():
+    with pytest.raises(ValueError, match="has seen y"):
+        CompetitiveScorer(clone(MEMORISER).fit(X, y))(RIDGE, X, y)
+    with pytest.raises(ValueError, match="target's scale"):
+        CompetitiveScorer([]).fit(X, y + 500, opponent_predictions=np.log(y + 500))
+
+
+class Shifted(DummyRegressor):
+    def fit(self, X, y, shift, sample_weight=None):
+        assert len(shift) == len(y)
+        return super().fit(X, y + shift, sample_weight)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_fit_parameters_reach_the_opponents_that_take_them(routing):
+    shift = np.arange(120.0)
+    with sklearn.config_context(enable_metadata_routing=routing):
+        shifted = Shifted().set_fit_request(shift=True) if routing else Shifted()
+        opponents = [make_pipeline(shifted), MEMORISER]
+        scorer = CompetitiveScorer(opponents, resampling=None)
+        scorer.fit(X, y, **{"shift" if routing else "shifted__shift": shift})
+        found = scorer(RIDGE, X[:40], y[:40])
+        with pytest.raises(TypeError, match="typo"):
+            scorer.fit(X, y, typo=1)
+    near = squared(clone(MEMORISER).fit(X[40:], y[40:]))[:40]
+    theirs = [((y + shift)[40:].mean() - y[:40]) ** 2, near]
+    assert found == pytest.approx(by_hand(squared(RIDGE)[:40], theirs, scorer.reward_))
+
+
+def test_only_a_scorer_that_asks_for_logs_gets_them():
+    logs, scorer = y + X[::-1, 0], CompetitiveScorer(Ridge(9)).fit(X, y)
+    params = {"opponent_predictions": logs}
+    with sklearn.config_context(enable_metadata_routing=True):
+        asks = (
+            CompetitiveScorer([]).fit(X, y).set_score_request(opponent_predictions=True)
+        )
+        scoring = {"logs": asks, "trained": scorer}
+        with pytest.raises(UnsetMetadataPassedError):
+            cross_validate(Ridge(), X, y, scoring=scoring, params=params)
+        scorer.set_score_request(opponent_predictions=False)
+        both = cross_validate(Ridge(), X, y, scoring=scoring, params=params)
+    assert both["test_trained"] == pytest.approx(
+        cross_val_score(Ridge(), X, y, scoring=scorer)
+    )
+    asks.fit(X, y, opponent_predictions=logs)
+    assert both["test_logs"] == pytest.approx(
+        cross_val_score(Ridge(), X, y, scoring=asks)
+    )
+
+
+@pytest.mark.filterwarnings("ignore:Outlier label")
+def test_a_label_for_outliers_is_a_miss_for_either_side():
+    labels = (y > 0).astype(int)
+    shy, sure = RadiusNeighborsClassifier(0.8, outlier_label=-1), LogisticRegression()
+    for ours, theirs in [(shy, sure), (sure, shy)]:
+        scorer = CompetitiveScorer(theirs, resampling=None).fit(X, labels)
+        models = [clone(each).fit(X[40:], labels[40:]) for each in (ours, theirs)]
+        own, other = (1.0 * (each.predict(X[:40]) != labels[:40]) for each in models)
+        found = scorer(models[0], X[:40], labels[:40])
+        assert found == pytest.approx(by_hand(own, [other], 1))
+
+
+def test_unlabelled_rows_are_not_customers():
+    labels = np.where(np.arange(120) % 3, y > 0, -1)
+    model, opponent = (
+        SelfTrainingClassifier(each).fit(X[40:], labels[40:])
+        for each in (LogisticRegression(), GaussianNB())
+    )
+    rows = np.flatnonzero(labels[:40] >= 0)
+    own, other = (1.0 * (m.predict(X[rows]) != labels[rows]) for m in (model, opponent))
+    scorer = CompetitiveScorer(opponent, resampling=None).fit(X, labels)
+    assert scorer(model, X[:40], labels[:40]) == pytest.approx(by_hand(own, [other], 1))
+
+
+def test_later_changes_to_the_data_or_the_opponent_do_not_reach_it():
+    own_X, own_y, opponent = X.copy(), y.copy(), Ridge()
+    expected = CompetitiveScorer(opponent).fit(X, y)(RIDGE, X[:50], y[:50])
+    scorer = CompetitiveScorer(opponent).fit(own_X, own_y)
+    own_X[:], own_y[:], opponent.alpha = 0, 0, 1e6
+    assert scorer(RIDGE, X[:50], y[:50]) == expected
+
+
+@pytest.mark.parametrize("cv", [None, KFold(3, shuffle=True, random_state=0)])
+def test_expected_splits_are_trained_once_in_fit(cv):
+    Spy.fits.clear()
+    X, y = make_regression(200, 3, random_state=0)
+    scorer = pickle.loads(
+        pickle.dumps(CompetitiveScorer(Spy(), cv=cv, n_resamples=2).fit(X, y))
+    )
+    for search in (GridSearchCV, HalvingGridSearchCV):
+        search = search(Ridge(), {"alpha": [1, 2, 3]}, cv=cv or 5, scoring=scorer)
+        search.set_params(error_score="raise", return_train_score=True).fit(X, y)
+    assert len(Spy.fits) == 2 * search.n_splits_
+
+
+class Counted(DummyRegressor):
+    def fit(self, X, y, folder):
+        with open(f"{folder}/{os.getpid()}", "a") as file:
+            file.write(".")
+        return super().fit(X, y)
+
+
+def test_other_splits_are_trained_once_in_each_worker(tmp_path):
+    scorer = CompetitiveScorer(Counted(), n_resamples=2).fit(X, y, folder=str(tmp_path))
+    search = GridSearchCV(Ridge(), {"alpha": range(1, 13)}, cv=3, scoring=scorer)
+    serial = clone(search).fit(X, y).cv_results_["mean_test_score"]
+    assert len((tmp_path / str(os.getpid())).read_text()) == 2 * (5 + 3)
+    (tmp_path / str(os.getpid())).unlink()
+    parallel = search.set_params(n_jobs=2).fit(X, y).cv_results_["mean_test_score"]
+    assert parallel.tolist() == serial.tolist()
+    assert max(len(file.read_text()) for file in tmp_path.iterdir()) <= 2 * 3
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "brier"])
+def test_a_weighted_classifier_matches_a_game_by_hand(loss):
+    labels, weights = np.where(y > 0, "yes", "no"), 1 + np.arange(120) % 5
+    ours = KNeighborsClassifier(3).fit(X[40:], labels[40:])
+    theirs = GaussianNB().fit(X[40:], labels[40:], weights[40:])
+    own, other = (
+        (model.predict_proba(X)[:, 1] - (y > 0)) ** 2
+        if loss == "brier"
+        else 1.0 * (model.predict(X) != labels)
+        for model in (ours, theirs)
+    )
+    scorer = CompetitiveScorer(GaussianNB(), loss=loss, resampling=None)
+    scorer.fit(X, labels, sample_weight=weights)
+    expected = by_hand(own[:40], [other[:40]], 1, weights[:40])
+    assert scorer(ours, X[:40], labels[:40], weights[:40]) == pytest.approx(expected)

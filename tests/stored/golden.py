@@ -46,6 +46,13 @@ def measure(name, make, read):
     return read(name, make())
 
 
+#: Trained opponents learn from other rows than in 0.1.0; tests/scorer plays them by hand.
+UNTRAINED_SCORERS = {
+    name: make
+    for name, make in cases.SCORERS.items()
+    if name.startswith(("frozen", "logged"))
+}
+
 #: For each case, a function that returns its numbers by name.
 CASES = {
     f"{entry_point}-{name}": partial(measure, name, make, read)
@@ -55,7 +62,7 @@ CASES = {
         ("decomposition", cases.DECOMPOSITIONS, of_decomposition),
         ("curve", cases.CURVES, of_curve),
         ("theory_check", cases.THEORY_CHECKS, of_theory_check),
-        ("scorer", cases.SCORERS, cases.scores),
+        ("scorer", UNTRAINED_SCORERS, cases.scores),
         ("comparison", cases.COMPARISONS, of_comparison),
     ]
     for name, make in makers.items()

@@ -23,8 +23,6 @@ from .objects import OBJECTS, assert_same, values
 pytestmark = pytest.mark.filterwarnings(
     "ignore::competitive_sklearn.CompetitionWarning"
 )
-WAITING = pytest.mark.xfail(reason="a scorer's old state is not converted yet")
-NAMES = [pytest.param(n, marks=[WAITING] * ("scorer" in n)) for n in OBJECTS]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +42,7 @@ def load(stored, name):
     return pickle.loads(stored[f"{name}.pickle"])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", OBJECTS)
 def test_a_pickle_gives_the_same_values_and_can_be_stored_again(stored, name):
     old = joblib.load(io.BytesIO(stored[f"{name}.pickle"]))
     expected = json.loads(stored[f"{name}.json"])
