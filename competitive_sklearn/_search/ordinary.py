@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from traceback import format_exc
@@ -47,6 +48,8 @@ class Scoring:
     sampler: Sampler | None = None
     #: Whether a race will want the predictions.
     keep_predictions: bool = False
+    #: Whether the results go to a `memory`.
+    stored: bool = False
 
 
 @dataclass
@@ -59,6 +62,8 @@ class Evaluation:
     losses: dict[int, Floats] = field(default_factory=dict)
     loss_errors: dict[int, str] = field(default_factory=dict)
     predictions: dict[int, Floats] = field(default_factory=dict)
+    #: For a `memory` to check, since a changed model may keep its accuracy on one fold.
+    raw_outputs: list[Any] = field(default_factory=list)
     #: Why some predictions are of no use in any game.
     unplayable: str = ""
 
@@ -121,6 +126,8 @@ def fit_ordinarily(
     """Fit and score every candidate on every fold."""
     folds, game, n_candidates = inputs.folds, inputs.game, len(inputs.candidates)
     scoring = Scoring(inputs.scorer, search.error_score, search.return_train_score)
+    if workers.cache is not None:  # only a seeded fit can be checked
+        scoring = replace(scoring, stored=True, sampler=Sampler(None, 0))
     held_out: list[Customers | None] = [None] * len(folds)
     n_outputs = width = 1
     if game:
@@ -227,6 +234,8 @@ def _evaluate(
         record = _fit_and_score(model, data, bundle, fold, scoring, hooks)
         result.records[position] = record
         result.paths.add(GENERIC)
+        if scoring.stored and not record["fit_error"]:
+            result.raw_outputs += _raw_outputs(model, data, bundle, fold)
         if scoring.loss and customers and not record["fit_error"]:
             try:
                 # Scoring may have transformed its own copy of these rows in place.
@@ -303,9 +312,24 @@ def _evaluate_by_path(
     for position in sure:
         result.records[position] = common | {k: v[position] for k, v in found.items()}
         result.paths.add(path.name)
+    if scoring.stored:
+        linear = coefficients is not None
+        result.raw_outputs = (
+            [coefficients] if linear else _raw_outputs(path, data, bundle, fold)
+        )
     if len(sure) < len(bundle):
         result.paths |= because(UNSURE)
     return result
+
+
+def _raw_outputs(model: Any, data: Dataset, bundle: Bundle, fold: Fold) -> list[Any]:
+    """Return whatever a fitted model or path can predict for the first test rows."""
+    found = []
+    for method in ("decision_function", "predict_proba", "predict"):
+        with suppress(Exception):
+            X = data.testing(fold.test[:100], fold.train, bundle.pairwise)
+            found.append(np.asarray(getattr(model, method)(X)))
+    return found
 
 
 def _fit_and_score(

@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 from joblib import Memory
 from sklearn import config_context
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor
 
@@ -241,6 +242,43 @@ def test_a_change_that_no_key_can_see_gets_fresh_results(part, tmp_path, monkeyp
         assert_same_results(before, fresh)
     for _ in range(2):
         assert_same_results(worldly_search(tmp_path), fresh)
+
+
+class Threshold(ClassifierMixin, BaseEstimator):
+    def __init__(self, level=0.0):
+        self.level = level
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X):
+        return X[:, 0] - self.level - shift("threshold") * (self.level == 0)
+
+    def predict(self, X):
+        return self.decision_function(X) > 0
+
+
+@pytest.mark.parametrize("opponents", ["monopoly", []], ids=str)
+def test_a_change_that_leaves_the_checked_score_alone(opponents, tmp_path, monkeypatch):
+    """Only the last fold has rows near the threshold, and another candidate checks it."""
+    rows = np.where(np.arange(len(X))[:, None] < 60, X + np.sign(X), X)
+
+    def search(memory):
+        options = {"opponents": opponents, "cv": KFold(2), "memory": memory}
+        search = CompetitiveGridSearchCV(Threshold(), {"level": [0, 1]}, **options)
+        return search.fit(rows, rows[:, 0] > 0)
+
+    before = search(tmp_path).cv_results_
+    monkeypatch.setitem(WORLD, "changed", "threshold")
+    after = search(tmp_path)
+    assert after.cv_results_["split0_test_score"][0] == before["split0_test_score"][0]
+    assert after.cv_results_["split1_test_score"][0] < before["split1_test_score"][0]
+    assert_same_results(after, search(None))
+
+
+def test_an_unseeded_model_resumes_without_a_game(run):
+    assert [run(opponents=[])[1] for _ in range(2)] == [4, 2]
 
 
 def test_a_fresh_entry_does_not_vouch_for_an_older_one(tmp_path, monkeypatch):
