@@ -57,15 +57,15 @@ CURVES = {
 
 
 def quad_payoff(player, opponent):
-    (bias, std, family), (rival, rival_std, _) = player, opponent
+    (bias, std, family), (other, other_std, _) = player, opponent
     pdf, cdf, kinks, reach = CURVES[family]
 
     def integrand(x):
-        beaten = cdf((rival - abs(x)) / rival_std) + cdf((-rival - abs(x)) / rival_std)
+        beaten = cdf((other - abs(x)) / other_std) + cdf((-other - abs(x)) / other_std)
         return (1 - x * x) * pdf((x - bias) / std) / std * beaten
 
     points = [0, *(bias + std * z for z in kinks)]
-    points += [side * rival + rival_std * z for z in kinks for side in (1, -1)]
+    points += [side * other + other_std * z for z in kinks for side in (1, -1)]
     ends = bias - reach * std, bias + reach * std
     return quad(integrand, *ends, points=points, epsabs=1e-9, epsrel=1e-9)[0]
 

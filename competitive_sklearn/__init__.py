@@ -25,7 +25,8 @@ from ._scorer.scorer import CompetitiveScorer
 from ._search.searches import CompetitiveGridSearchCV, CompetitiveRandomizedSearchCV
 from ._search.selection import SelectionRule
 from ._search.summary import Summary
-from ._theory_check.check import TheoryCheck, check_theory
+from ._theory_check.check import check_theory
+from ._theory_check.result import TheoryCheck
 
 __all__ = [
     "BiasVarianceCurve",

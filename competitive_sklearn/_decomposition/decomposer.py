@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._engine.generated import Generated
 from .._engine.resampling import Fits, Player, fit_resamples
 from .._engine.workers import Workers
+from .._rules.halves import HALVES, HalfSampler
 from .._rules.losses import Loss
 from .._rules.responses import Floats
 from .._rules.samples import Fold
 from ..paths.predictions import BLOCK, row_blocks
-from .tallies import N_BATCHES, TERMS, Moments, Tally, Targets, Votes
+from .tallies import N_BATCHES, TERMS, Halves, Moments, Tally, Targets, Votes
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,20 @@ class DecompositionInputs:
     player: Player
     n_resamples: int
     keep_predictions: bool
+
+    @property
+    def scheme(self) -> str | None:
+        sampler = self.player.sampler
+        return HALVES if isinstance(sampler, HalfSampler) else sampler.scheme
+
+    @property
+    def train_size(self) -> int:
+        """The mean number of rows in the first two training sets of each fold."""
+        sampler = self.player.sampler
+        if isinstance(sampler, Generated):
+            return sampler.n_samples
+        sizes = [len(sampler.draw(fold, r).rows) for fold in self.folds for r in (0, 1)]
+        return round(sum(sizes) / len(sizes))
 
     @property
     def n_fits(self) -> int:
@@ -57,7 +73,8 @@ class Decomposer:
 
     def _run_fold(self, fold: Fold) -> None:
         inputs, player, loss = self.inputs, self.inputs.player, self.inputs.loss
-        kind, targets = Moments if loss.squared else Votes, inputs.targets.at(fold.test)
+        kind = Halves if inputs.scheme == HALVES else Moments if loss.squared else Votes
+        targets = inputs.targets.at(fold.test)
         resamples = range(inputs.n_resamples)
         tallies: dict[tuple[int, ...], Tally] = {}
         for fits in fit_resamples(

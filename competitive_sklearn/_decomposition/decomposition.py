@@ -67,12 +67,15 @@ def bias_variance_decomposition(
     loss : {"auto", "squared_error", "zero_one", "brier"}, default="auto"
         "auto" is zero-one for a classifier, and otherwise squared error. Each is a mean
         over outputs, and Brier also over classes.
-    resampling : {"auto", "bootstrap", "distinct_bootstrap", "subsample"} or None
-        "auto" is the bootstrap, unless the estimator holds out rows of its own. Repeats
-        would leak across that split, so it then takes "subsample", half of the rows.
+    resampling : str or None, default="auto"
+        "bootstrap", "distinct_bootstrap", "subsample" (half of the rows) or "halves":
+        pairs of disjoint halves, which keep the sample's own error out of the squared
+        bias. "auto" is "halves" if `truth` or `noise_variance` is given and the loss is
+        not zero-one. Otherwise it is the bootstrap, or "subsample" if the estimator
+        holds out rows of its own, since repeats would leak across that split.
         None keeps the rows as they are, so that only the estimator's seed varies.
     n_resamples : int, default=200
-        The number of training sets, in each fold.
+        The number of training sets, in each fold. "halves" rounds it up to be even.
     truth : array-like or callable, default=None
         The noiseless target of each test point, or ``truth(X)`` that gives them: the
         best label for zero-one, and the classes' probabilities for Brier. The bias is

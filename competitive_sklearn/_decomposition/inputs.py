@@ -36,9 +36,11 @@ from .._inputs.estimators import (
     unlabelled,
 )
 from .._inputs.folds import prepare_for_sampling, split_rows
+from .._inputs.generated import check_generate
 from .._inputs.limits import check_size
 from .._inputs.routing import route_params
 from .._inputs.schemes import choose_scheme
+from .._rules.halves import HALVES, HalfSampler
 from .._rules.responses import Indices
 from .._rules.samples import SCHEMES, Fold, Sampler
 from .._sklearn_private import count_rows, cut_parameters
@@ -160,17 +162,28 @@ def prepare(
     )
     n_train = max(len(fold.train) for fold in folds)
     scheme = choose_scheme(arguments.resampling, bundles, n_train, "bootstrap")
+    if scheme == HALVES and not loss.squared:
+        wanted = "other than 'halves' for the zero-one loss, which they cannot correct"
+        raise BadArgument("resampling", wanted, scheme)
+    # Who sets the noise apart wants a bias that is free of the sample's own noise too.
+    known = arguments.truth is not None or arguments.noise_variance is not None
+    if arguments.resampling == "auto" and known and loss.squared:
+        scheme = HALVES
+    sampler, n_resamples = (
+        generated or Sampler(scheme, entropy),
+        int(arguments.n_resamples),
+    )
     if not generated:
+        if scheme == HALVES:
+            sampler = HalfSampler("subsample", entropy)
+            n_resamples += n_resamples % 2
         labels = target if classifier or loss.response.kind != "value" else None
         folds = prepare_for_sampling(
             folds, arguments.X, labels, groups, bundles, arguments.X_test
         )
-    sampler = generated or Sampler(scheme, entropy)
     player = Player("estimator", bundles, sampler, len(candidates), strict)
     keep = bool(arguments.keep_predictions)
-    inputs = DecompositionInputs(
-        loss, targets, folds, player, int(arguments.n_resamples), keep
-    )
+    inputs = DecompositionInputs(loss, targets, folds, player, n_resamples, keep)
     _check_size(inputs)
     player = player.proved(data, folds, loss.response)  # once for all the folds
     return arguments, data, replace(inputs, player=player)
@@ -180,7 +193,7 @@ def _check_options(arguments: Arguments) -> None:
     if isinstance(arguments.estimator, type) or not hasattr(arguments.estimator, "fit"):
         raise BadArgument("estimator", "an estimator with fit", arguments.estimator)
     check_loss(arguments.loss)
-    check_option("resampling", arguments.resampling, ["auto", *SCHEMES, None])
+    check_option("resampling", arguments.resampling, ["auto", *SCHEMES, HALVES, None])
     check_n_resamples(arguments.n_resamples, least=2)
     open_memory(arguments.memory)
     if not isinstance(arguments.params, Mapping | None):
@@ -196,32 +209,12 @@ def _check_options(arguments: Arguments) -> None:
         raise ValueError("X_test needs y_test, or else both truth and noise_variance.")
     if arguments.X_test is not None and arguments.cv is not None:
         raise ValueError("Give X_test or cv, not both: each says which rows to test.")
-    if arguments.generate is None:
-        if arguments.X is None:
-            raise ValueError("Give X and y, or a function that draws them as generate.")
-        if arguments.n_samples is not None:
-            raise ValueError("n_samples is the size of what generate draws; give both.")
-        return
-    if not callable(arguments.generate):
-        raise BadArgument(
-            "generate", "a function of (n_samples, rng)", arguments.generate
-        )
-    unused = [
-        n for n in ("X", "y", "cv", "groups") if getattr(arguments, n) is not None
-    ]
-    if unused or arguments.resampling != "auto":
-        name = unused[0] if unused else "resampling"
-        raise ValueError(f"generate draws the training sets, so {name} has no use.")
-    for name in ("n_samples", "n_test"):
-        size = getattr(arguments, name)
-        if not isinstance(size, Integral) or isinstance(size, bool) or int(size) < 1:
-            raise BadArgument(name, "a positive integer", size)
-        check_size(f"Lower {name}.", n_rows=int(size))
+    check_generate(vars(arguments), ["cv", "groups"])
 
 
 def _with_generated_data(arguments: Arguments, generated: Generated) -> Arguments:
     """Let the first training set stand for them all, and draw a test set if need be."""
-    X, y, _ = generated.training_set(0)
+    X, y, _ = generated.training_set(0, 0)
     check_target(y, "y from generate")
     if arguments.X_test is not None:
         return replace(arguments, X=X, y=y)

@@ -26,9 +26,10 @@ LOSS_WORDS = {
 SAMPLE_WORDS = {
     "bootstrap": "bootstrap samples",
     "distinct_bootstrap": "bootstrap samples without their repeats",
-    "subsample": "samples of half the rows",
+    "subsample": "half samples",
+    "halves": "disjoint halves",
     "generate": "generated training sets",
-    None: "fits on the same rows",
+    None: "fits on one set",
 }
 
 
@@ -65,6 +66,9 @@ class BiasVarianceResult(Printable):
         The paths that did the fitting; "generic" is the plain clone-and-fit.
     noise_from : {"truth", "noise_variance"} or None
         What set the noise apart. The signed bias is free of it only with "truth".
+    train_size : int
+        The typical number of rows in a training set, repeats included. The results
+        describe a model that is trained on so many.
     """
 
     loss: float
@@ -85,6 +89,7 @@ class BiasVarianceResult(Printable):
     n_redrawn: int
     paths: tuple[str, ...]
     noise_from: str | None
+    train_size: int | None = None
 
     @property
     def includes_noise(self) -> bool:
@@ -109,16 +114,24 @@ class BiasVarianceResult(Printable):
     def _around(self, table: pd.DataFrame, *notes: str) -> list[str | pd.DataFrame]:
         """Put what was measured before a table, and how to read it after."""
         folds = f" in each of {self.n_splits} folds" if self.n_splits > 1 else ""
+        size = f" of {self.train_size:,} rows" if self.train_size else ""
         opening = (
             f"{LOSS_WORDS[self.loss_name]} at {len(self.points):,} test points, over "
-            f"{self.n_resamples:,} {SAMPLE_WORDS[self.resampling]}{folds}."
+            f"{self.n_resamples:,} {SAMPLE_WORDS[self.resampling]}{size}{folds}."
         )
         if self.includes_noise:
             bias = "bias" if self.loss_name == "zero_one" else "squared bias"
             how = " or noise_variance" if self.loss_name == "squared_error" else ""
             notes += (f"The {bias} includes noise; give truth{how} to set it apart.",)
+        elif self.resampling not in ("halves", "generate"):
+            notes += ("The bias includes this one sample's own error.",)
         if self.bias2 < 0:
-            notes += ("The squared bias is negative: is noise_variance too large?",)
+            doubt = (
+                "" if self.noise_from == "truth" else ", or noise_variance too large"
+            )
+            notes += (
+                f"The squared bias is negative: its true value is near 0{doubt}.",
+            )
         if self.loss_name == "zero_one":
             notes += ("The variance is net: it lowers the loss on biased points.",)
         if self.n_redrawn:
@@ -193,7 +206,7 @@ def shape_results(arguments: Arguments, run: Decomposer) -> list[BiasVarianceRes
     detail = "bias" if inputs.loss.squared else "disagreement"
     suffixes = _suffixes(response, arguments.y)
     player, weights = inputs.player, inputs.targets.weights[tested]
-    results = []
+    results, train_size = [], inputs.train_size
     for candidate in range(player.n_candidates):
         terms = run.terms[candidate][:, tested]
         errors = np.sqrt(run.uncertainty[candidate])
@@ -222,12 +235,13 @@ def shape_results(arguments: Arguments, run: Decomposer) -> list[BiasVarianceRes
                 weights=weights,
                 predictions=predictions,
                 loss_name=str(inputs.loss.spec),
-                resampling=player.sampler.scheme,
+                resampling=inputs.scheme,
                 n_resamples=inputs.n_resamples,
                 n_splits=len(inputs.folds),
                 n_redrawn=player.log.n_redrawn,
                 paths=path_names(player.log.paths[candidate]),
                 noise_from=noise_from,
+                train_size=train_size,
             )
         )
     return results

@@ -129,6 +129,45 @@ class Moments(Tally):
         return Parts(first + shift, bias, terms, uncertainty)
 
 
+class Halves(Tally):
+    """For a squared loss, where the fits 2k and 2k + 1 are on disjoint halves.
+
+    Their errors A and B are independent even over the luck of the data. So AB is
+    unbiased for the squared bias, and (A - B)² / 2 for the variance.
+    """
+
+    def __init__(self, loss: Loss, targets: Targets, n_candidates: int, n_fits: int):
+        super().__init__(loss, targets, n_candidates, n_fits)
+        self.sizes = np.bincount(np.arange(n_fits // 2) % (N_BATCHES // 2)) * 2
+        #: Sums of those two terms: by row, and weighted over the rows by batch of pairs.
+        self.by_row = np.zeros((n_candidates, 2, len(targets.weights)))
+        self.by_batch = np.zeros((n_candidates, 2, len(self.sizes)))
+
+    def add(
+        self, values: Floats, candidates: slice, batches: slice, rows: slice
+    ) -> None:
+        values -= self.targets.reference[rows]
+        self.sums[candidates, 0, rows] += values.sum(axis=1)
+        A, B = values[:, ::2], values[:, 1::2]
+        terms = np.stack([2 * A * B, np.square(A - B)], axis=1)
+        terms = terms @ self.loss.response.column_weights
+        self.by_row[candidates, :, rows] += terms.sum(axis=2)
+        self.by_batch[candidates, :, : A.shape[1]] += terms @ self.targets.weights[rows]
+
+    def parts(self, candidate: int) -> Parts:
+        targets, bias = self.targets, self.sums[candidate, 0] / self.n_fits
+        bias2, variance = self.by_row[candidate] / self.n_fits
+        terms = _with_loss(bias2 - targets.noise_in_reference, variance, targets.noise)
+        uncertainty = np.full(len(TERMS), np.nan)
+        if len(self.sizes) > 1:
+            counts = self.n_fits - self.sizes
+            bias2, variance = _without_each(self.by_batch[candidate].T)[:-1].T / counts
+            uncertainty = self._jackknife(
+                _with_loss(bias2, variance, 0 * bias2), counts
+            )
+        return Parts(targets.reference + bias, bias, terms, uncertainty)
+
+
 class Votes(Tally):
     """For the zero-one loss, after Domingos: the variance and the noise are net ones.
 

@@ -17,7 +17,7 @@ from .._inputs.checks import is_number
 from .._printing import show_value
 from .axis import place
 from .canvas import axes, literal
-from .payoff_matrix import name_candidates
+from .payoff_matrix import name_candidates, name_opponents
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -159,7 +159,7 @@ class PayoffCurveDisplay:
             [values[i] for i in order],
             curves,
             xlabel=name,
-            legend_title=f"Opponent's {other_name}",
+            legend_title=name_opponents(game, other_name),
         ).plot(ax)
 
     def plot(self, ax: Axes | None = None, *, mark_best: bool = True) -> Self:

@@ -24,7 +24,8 @@ class PayoffMatrixDisplay:
     """The row player's payoffs, with marks at both players' best responses.
 
     A dot is the row player's best response to its column, and a ring is the column
-    player's to its row. A dot in a ring is a pure equilibrium.
+    player's to its row. A dot in a ring is a pure equilibrium. With several opponents,
+    whose payoffs are known only on the diagonal, the rings mark where all play alike.
 
     Parameters
     ----------
@@ -83,7 +84,7 @@ class PayoffMatrixDisplay:
             row_labels=rows,
             column_labels=columns,
             ylabel=f"Player's {name}",
-            xlabel=f"Opponent's {other_name}",
+            xlabel=name_opponents(game, other_name),
         ).plot(ax, regret=regret)
 
     def plot(self, ax: Axes | None = None, *, regret: bool = False) -> Self:
@@ -116,9 +117,11 @@ class PayoffMatrixDisplay:
         ax.set_yticks(*rows)
         ax.set_xticks(*columns, rotation=45, ha="right", rotation_mode="anchor")
         ax.set(xlabel=literal(self.xlabel), ylabel=literal(self.ylabel))
+        alike = np.isfinite(other).sum() < np.isfinite(own).sum()
+        ringed = "All play alike" if alike else "Opponent's best response"
         ax.legend(
             self.marks_,
-            ["Player's best response", "Opponent's best response"],
+            ["Player's best response", ringed],
             loc="lower center",
             bbox_to_anchor=(0.5, 1),
             ncols=2,
@@ -135,6 +138,11 @@ def name_candidates(params: Sequence[dict[str, Any]]) -> tuple[str, list[Any]]:
         (name,) = params[0]
         return name, [own[name] for own in params]
     return "candidate", list(params)
+
+
+def name_opponents(game: EmpiricalGame, name: str) -> str:
+    count = game.n_opponents
+    return f"Opponent's {name}" if count == 1 else f"All {count} opponents' {name}"
 
 
 def _best(payoffs: NDArray) -> NDArray:

@@ -1,11 +1,12 @@
 """`empirical_game`: a grid against a grid, from one set of fits per player."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._engine.contest import COST, LOSS, PAYOFF, SHARE
+from .._engine.contest import COST, LOSS, PAYOFF, SHARE, WON_LOSS
 from .._engine.log import redraw_warnings
 from .._engine.progress import Progress
 from .._engine.tournament import play_tournament
@@ -15,7 +16,6 @@ from .._rules.halves import DISJOINT
 from .._rules.losses import LossSpec
 from .._rules.markets import MarketRule
 from .._rules.responses import Floats
-from .._rules.uncertainty import error_factor
 from ..paths.reasons import path_names
 from .inputs import GameInputs, Side, prepare
 from .player import GamePlayer
@@ -25,8 +25,8 @@ from .result import EmpiricalGame
 def empirical_game(
     estimator: Any,
     param_grid: Any,
-    X: Any,
-    y: Any,
+    X: Any = None,
+    y: Any = None,
     *,
     opponent: Any = None,
     opponent_grid: Any = None,
@@ -38,6 +38,9 @@ def empirical_game(
     n_resamples: int = 10,
     opponent_data: float = 1.0,
     choice_scale: float = 0.0,
+    generate: Callable[[int, np.random.Generator], tuple[Any, Any]] | None = None,
+    n_samples: int | None = None,
+    n_test: int = 1000,
     cv: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
@@ -80,7 +83,15 @@ def empirical_game(
         As in `CompetitiveGridSearchCV`, or "disjoint": each resample deals the training
         fold out to the two players, and only the two fits of one deal meet.
     n_resamples : int, default=10
-        Samples per fold and player. A symmetric game needs 2, unless it is "disjoint".
+        Samples per fold and player. A symmetric game needs more than `n_opponents`,
+        unless it is "disjoint".
+    generate : callable, default=None
+        ``generate(n_samples, rng) -> (X, y)`` draws each training set afresh, in place
+        of `X` and `y`. `cv` is then the number of independent repeats, 5 by default.
+    n_samples : int, default=None
+        The size of a generated training set. The opponent's is `opponent_data` times it.
+    n_test : int, default=1000
+        How many customers `generate` draws for each repeat.
     cv, n_jobs, verbose
         As in `GridSearchCV`. Standard errors need at least 2 splits.
     sample_weight : array-like of shape (n_rows,), default=None
@@ -140,7 +151,9 @@ def empirical_game(
     for warning in found:
         warnings.warn(warning, stacklevel=2)
     sides = [_side(inputs, number, matrix) for number, matrix in enumerate(matrices)]
-    result = EmpiricalGame(sides[0], sides[-1], inputs.market.reward, inputs.scheme)
+    result = EmpiricalGame(
+        sides[0], sides[-1], inputs.market.reward, inputs.scheme, int(n_opponents)
+    )
     if inputs.market.reward_given:
         _warn_if_losing_pays(result, [matrices[0], matrices[-1]])
     return result
@@ -158,7 +171,8 @@ def _side(inputs: GameInputs, number: int, matrix: Floats) -> GamePlayer:
         matrix[SHARE].mean(axis=-1),
         loss,
         [", ".join(path_names(own.log.paths[i])) for i in range(own.n_candidates)],
-        error_factor(inputs.folds),
+        inputs.se_factor,
+        matrix[WON_LOSS].copy(),
     )
 
 

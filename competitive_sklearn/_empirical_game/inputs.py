@@ -1,7 +1,7 @@
 """From the arguments of `empirical_game` to its market and players, before any fit."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,11 +10,13 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import ParameterGrid
 
 from .._engine.cache import open_memory
+from .._engine.generated import Generated
 from .._engine.market import Market
 from .._engine.resampling import Player
 from .._exceptions import BadArgument
 from .._inputs import checks
 from .._inputs.folds import split_rows
+from .._inputs.generated import check_generate, read_count
 from .._inputs.limits import check_count, check_size
 from .._inputs.market import build_market, opponent_sampler
 from .._inputs.opponents import read_sizes
@@ -22,6 +24,7 @@ from .._inputs.options import MarketOptions
 from .._inputs.routing import offered_params, route_params
 from .._rules.halves import DISJOINT, HalfSampler
 from .._rules.samples import SCHEMES, Fold, Sampler
+from .._rules.uncertainty import error_factor
 from .._seeds import Params, configure
 from .._sklearn_private import cut_parameters
 from ..paths.dataset import Dataset
@@ -53,12 +56,15 @@ class GameInputs:
     folds: list[Fold]
     n_resamples: int
     scheme: str | None
+    #: Turns a standard deviation over the folds into a standard error.
+    se_factor: float
 
 
 def prepare(arguments: Mapping[str, Any], sides: Sequence[Side]) -> GameInputs:
     """Check the `arguments` of `empirical_game`. This fits nothing."""
     resampling, n_resamples = arguments["resampling"], arguments["n_resamples"]
     checks.check_option("resampling", resampling, ["auto", *SCHEMES, DISJOINT, None])
+    check_generate(arguments, ["sample_weight", "groups"])
     paired = resampling == DISJOINT
     # The other player is no opponent of the market's: its candidates take turns.
     own = {"opponents": "equilibrium", "opponent_data": 1}
@@ -81,14 +87,6 @@ def prepare(arguments: Mapping[str, Any], sides: Sequence[Side]) -> GameInputs:
         1 if resampling is None else int(n_resamples) * (1 + (paired and symmetric))
     )
 
-    X, y = checks.check_rows(arguments["X"], arguments["y"])
-    n_rows, given = len(checks.check_target(y)), sides[0].params or {}
-    weights, groups = (
-        given.get(name) if arguments[name] is None else arguments[name]
-        for name in ("sample_weight", "groups")
-    )
-    if weights is not None:
-        weights = np.array(checks.check_weights(weights, n_rows))
     check = partial(
         check_size,
         "Use smaller grids, a lower n_resamples or a cv with fewer splits.",
@@ -96,30 +94,44 @@ def prepare(arguments: Mapping[str, Any], sides: Sequence[Side]) -> GameInputs:
         n_resamples=n_resamples,
         n_pairs=len(grids) * len(grids[0]) * len(grids[-1]),
     )
-    split_params = {} if groups is None else {"groups": groups}
-    classifier = is_classifier(sides[0].estimator)
-    folds = split_rows(arguments["cv"], X, y, classifier, split_params, check)
-    if not folds:
-        raise ValueError("cv gave no splits. Was it an iterator that is used up?")
+    generated = weights = groups = X_test = None
+    if arguments["generate"] is None:
+        X, y = checks.check_rows(arguments["X"], arguments["y"])
+        weights, groups, folds = _split(arguments, sides[0], X, y, check)
+    else:
+        n_samples = int(arguments["n_samples"])
+        generated = Generated(arguments["generate"], n_samples, options.entropy)
+        # The first training set stands for them all, until the fits begin.
+        X, y, _ = generated.training_set(0, 0)
+        checks.check_target(y, "y from generate")
+        X_test, y_test, folds = _generate_tests(arguments, generated, check)
 
     candidates = [list(grid) for grid in grids]
     fit_params = [
         cut_parameters(X, _fit_params(side, listed[0], weights, groups))
         for side, listed in zip(sides, candidates, strict=True)
     ]
-    data = Dataset(X, y, tuple(fit_params))
+    data = Dataset(X, y, tuple(fit_params), X_test=X_test)
     plans = [
         plan(s.estimator, candidates[n], data, player=n) for n, s in enumerate(sides)
     ]
     everyone = [bundle for bundles in plans for bundle in bundles]
     checks.check_kernel(X, everyone)
-    market, sampler, folds = build_market(
-        options, data, everyone, folds, weights=weights, groups=groups
-    )
+    samplers: Sequence[Sampler | Generated]
+    if generated is None:
+        market, sampler, folds = build_market(
+            options, data, everyone, folds, weights=weights, groups=groups
+        )
+        samplers = [sampler, opponent_sampler(sampler, 1, size)]
+    elif any(bundle.pairwise for bundle in everyone):
+        raise ValueError("generate cannot serve an estimator of a precomputed kernel.")
+    else:
+        market = build_market(options, Dataset(X_test, y_test), everyone)[0]
+        theirs = max(round(n_samples * size), 1)
+        check(n_rows=theirs)
+        samplers = [generated, replace(generated, n_samples=theirs, stream=1)]
     for fold in market.playable(folds)[0]:
         market.customers.at(fold.test)  # refuses a fold with no customers
-
-    samplers: list[Sampler] = [sampler, opponent_sampler(sampler, 1, size)]
     if paired:
         parts = [None] if symmetric else [0, 1]
         samplers = [
@@ -135,9 +147,44 @@ def prepare(arguments: Mapping[str, Any], sides: Sequence[Side]) -> GameInputs:
         _n_predictions(players, folds, data) * n_resamples * market.loss.response.width
     )
     check(n_splits=len(folds), n_predictions=n_held)
-    scheme = DISJOINT if paired else sampler.scheme
+    scheme = DISJOINT if paired else samplers[0].scheme
     folds = market.playable(folds)[0]
-    return GameInputs(data, market, players, candidates, folds, n_resamples, scheme)
+    factor = len(folds) ** -0.5 if generated else error_factor(folds)
+    return GameInputs(
+        data, market, players, candidates, folds, n_resamples, scheme, factor
+    )
+
+
+def _split(
+    arguments: Mapping[str, Any], side: Side, X: Any, y: Any, check: Callable[..., None]
+) -> tuple[Any, Any, list[Fold]]:
+    """Return the rows' weights, their groups and their folds."""
+    n_rows, given = len(checks.check_target(y)), side.params or {}
+    weights, groups = (
+        given.get(name) if arguments[name] is None else arguments[name]
+        for name in ("sample_weight", "groups")
+    )
+    if weights is not None:
+        weights = np.array(checks.check_weights(weights, n_rows))
+    split_params = {} if groups is None else {"groups": groups}
+    classifier = is_classifier(side.estimator)
+    folds = split_rows(arguments["cv"], X, y, classifier, split_params, check)
+    if not folds:
+        raise ValueError("cv gave no splits. Was it an iterator that is used up?")
+    return weights, groups, folds
+
+
+def _generate_tests(
+    arguments: Mapping[str, Any], generated: Generated, check: Callable[..., None]
+) -> tuple[Any, Any, list[Fold]]:
+    """Return test rows, and one fold of them for each independent repeat."""
+    n_folds = 5 if arguments["cv"] is None else read_count(arguments["cv"], "cv")
+    n_test, train = int(arguments["n_test"]), np.arange(generated.n_samples)
+    check(n_splits=n_folds, n_rows=n_test)
+    X, y = generated.test_set(n_folds * n_test)
+    # Rows are dealt in turn, in case they come sorted.
+    tests = np.arange(n_folds * n_test).reshape(n_test, n_folds).T
+    return X, y, [Fold(n, train, test.copy()) for n, test in enumerate(tests)]
 
 
 def _read(side: Side, names: tuple[str, str, str]) -> ParameterGrid:
@@ -195,8 +242,10 @@ def _n_predictions(
 ) -> int:
     """The player's fits are held for one fold at a time, and the opponent's for all."""
     n_tests = [len(fold.test) for fold in folds]
+    compact = data.X_test is None  # fits on generated data keep no coefficients
     return sum(
-        len(bundle) * (len(data.origin) * len(held) if bundle.linear else sum(held))
+        len(bundle)
+        * (len(data.origin) * len(held) if bundle.linear and compact else sum(held))
         for player, held in zip(players, [[max(n_tests)], n_tests], strict=False)
         for bundle in player.bundles
     )

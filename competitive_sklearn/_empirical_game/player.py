@@ -19,7 +19,8 @@ class GamePlayer(Printable):
     """One player's side of an `EmpiricalGame`.
 
     Each matrix is (n_candidates, n_other): this player's candidates are the rows, and
-    the other player's the columns. A candidate that failed has NaN throughout.
+    the other player's the columns. A candidate that failed has NaN throughout. Several
+    opponents all run the column's candidate, in dominance too.
 
     Attributes
     ----------
@@ -29,7 +30,7 @@ class GamePlayer(Printable):
     market_share : ndarray of shape (n_candidates, n_other)
         The expected share of the customers.
     loss : ndarray of shape (n_candidates,)
-        The mean loss of the resampled fits. Alone, a candidate earns the reward less this.
+        The mean loss of the resampled fits.
     paths : list of str
         The paths that fitted each candidate; "generic" is the plain clone-and-fit.
     """
@@ -41,6 +42,8 @@ class GamePlayer(Printable):
     paths: list[str]
     #: Turns the standard deviation over splits into a standard error.
     _se_factor: float
+    #: Like `split_payoffs`: the loss on the customers that it wins.
+    _won_losses: Floats | None = None
 
     def _standard_error(self, by_split: Floats) -> Floats:
         return standard_error(by_split, self._se_factor)
@@ -109,6 +112,11 @@ class GamePlayer(Printable):
     def dominant(self) -> Indices:
         """The candidates that are a best response to all of the other player's."""
         return np.sort(self._working[concepts.dominant_strategies(self._played)])
+
+    @property
+    def strictly_dominant(self) -> Indices:
+        """The candidate, if any, that beats all others, whatever the other player runs."""
+        return self._working[concepts.strictly_dominant_strategies(self._played)]
 
     @property
     def dominated(self) -> Indices:

@@ -18,11 +18,16 @@ class Generated:
     generate: Callable[[int, np.random.Generator], Any]
     n_samples: int
     entropy: int
+    #: 0 for the player and 1 for its opponent, whose training sets are independent.
+    stream: int = 0
     scheme: str = "generate"
 
-    def training_set(self, resample: int, attempt: int = 0) -> tuple[Any, Any, int]:
+    def training_set(
+        self, fold: int, resample: int, attempt: int = 0
+    ) -> tuple[Any, Any, int]:
         """Return `X`, `y` and a seed for the estimator."""
-        rng = np.random.default_rng([self.entropy, 1, resample, attempt])
+        odd = 1 + 2 * (2 * fold + self.stream)  # the test rows have an even number
+        rng = np.random.default_rng([self.entropy, odd, resample, attempt])
         seed = int(rng.integers(2**31))
         return *self._draw(self.n_samples, rng), seed
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._rules.halves import HalfSampler
 from .._rules.responses import Floats, Indices, Response
 from .._rules.samples import Fold, Sample, Sampler
 from ..paths.bundle import Bundle
@@ -190,6 +191,8 @@ def _read_until_suited(
         }
         if led:
             break
+    if isinstance(player.sampler, HalfSampler) and player.sampler.part is None:
+        bad |= {r ^ 1: reason for r, reason in bad.items()}  # keeps the halves disjoint
     return held, bad if held else {}
 
 
@@ -307,8 +310,11 @@ def _fit(
 ) -> _Result:
     """One task: fit the bundles on some samples, and predict the fold's test rows."""
     if isinstance(sampler, Generated):
-        X, y, seed = sampler.training_set(*draws[0])
-        data, samples = replace(data, X=X, y=y), [Sample(fold.train, None, seed)]
+        X, y, seed = sampler.training_set(fold.number, *draws[0])
+        data, samples = (
+            replace(data, X=X, y=y),
+            [Sample(np.arange(sampler.n_samples), None, seed)],
+        )
     else:
         samples = [sampler.draw(fold, *draw) for draw in draws]
     found = []

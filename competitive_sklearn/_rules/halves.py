@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from .samples import Fold, Sample, Sampler
 
-#: The value of `resampling` that asks for this.
-DISJOINT = "disjoint"
+#: The values of `resampling` that ask for this, in a game and in a decomposition.
+DISJOINT, HALVES = "disjoint", "halves"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """From real fits to the theory: predicted payoffs, and Theorem 5.1's assumptions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm, normaltest
+from scipy.stats import norm
 
 from .. import interim
 from .._decomposition.results import BiasVarianceCurve
@@ -17,107 +15,18 @@ from .._inputs.checks import is_number
 from .._inputs.limits import check_size
 from .._inputs.market import build_market
 from .._inputs.options import MarketOptions
-from .._printing import Printable, show_value
 from .._rules.responses import Floats
 from ..paths.dataset import Dataset
 from ..paths.predictions import row_blocks
+from .assumptions import judge, normality, payoff_slopes
+from .result import TheoryCheck
 
 #: The test of normality is unreliable on fewer fits.
 MIN_RESAMPLES = 20
-#: A point's errors count as normal unless the test rejects that at this level.
-NORMALITY_LEVEL = 0.01
-#: An assumption about every point counts as holding if it does at this share of them.
-MOST = 0.9
 #: The chance that noise alone makes the conclusion hold, or makes it fail.
 FALSE_VERDICT = 0.025
 #: The jackknife leaves out one of this many batches of resamples at a time.
 N_BATCHES = 10
-VERDICTS = {
-    "holds": "Regularising less pays.",
-    "fails": "Regularising less does not pay.",
-    "cannot tell": "These fits cannot tell whether regularising less pays.",
-}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TheoryCheck(Printable):
-    """How well the interim game and Theorem 5.1 describe an estimator on some data.
-
-    Attributes
-    ----------
-    payoffs : ndarray of shape (n_values, n_values)
-        The empirical payoff of each value (row) against each value (column).
-    predicted_payoffs : ndarray of shape (n_values, n_values)
-        The same if each point's errors were normal, with the fits' bias and variance.
-    assumptions : DataFrame
-        The rows "A1" to "A5" and "conclusion", each with its "statistic", the standard
-        error "se" of that over the test points, whether it "holds", and what it
-        "measures". A1 to A3 hold at a share of 90% of the points, and A4 if the loss is
-        convex at every inner value. A5, the correlation of "error_slope" and
-        "payoff_by_error", holds unless it is over two standard errors above 0. The
-        conclusion's statistic is the slope of `payoffs` against the monopoly value, from
-        the best less regularised value to that one. It holds if `verdict` says so.
-    points : DataFrame
-        One row for each test point, at the monopoly value: the "bias" and "std" of its
-        errors and the "normality_p" of their test; "bias2_slope" and "error_slope", by
-        which more regularisation raises the squared bias and the total error; and
-        "payoff_by_bias2" and "payoff_by_error", the predicted payoff's derivative by
-        each of those two with the other held fixed.
-    param_name : str
-    param_range : tuple
-    monopoly : int
-        The position of the value with the least loss.
-    interior : bool
-        Whether that value has neighbours on both sides, as the theorem supposes.
-    reward : float
-    verdict : {"holds", "fails", "cannot tell"}
-        Whether some less regularised value earns clearly more than the monopoly value
-        against it, all earn clearly less, or neither.
-    gain_se : ndarray of shape (n_values,)
-        The standard error, over test points and resamples, of each value's gain on the
-        monopoly value.
-    """
-
-    payoffs: Floats
-    predicted_payoffs: Floats
-    assumptions: pd.DataFrame
-    points: pd.DataFrame
-    param_name: str
-    param_range: tuple[Any, ...]
-    monopoly: int
-    interior: bool
-    reward: float
-    verdict: str | None = None
-    gain_se: Floats | None = None
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """Each value's empirical and predicted payoff against the monopoly value."""
-        return pd.DataFrame(
-            {
-                "payoff": self.payoffs[:, self.monopoly],
-                "predicted_payoff": self.predicted_payoffs[:, self.monopoly],
-            },
-            pd.Index(map(show_value, self.param_range), name=self.param_name),
-        )
-
-    def _parts(self) -> Sequence[str | pd.DataFrame]:
-        choice = show_value({self.param_name: self.param_range[self.monopoly]})
-        edge = "The monopoly choice is at an end of the range, so its slopes are one-sided."
-        table, assumptions = self.table, self.assumptions.astype({"holds": str})
-        notes = [] if self.interior else [edge]
-        if self.verdict:
-            table["gain"] = table["payoff"] - table["payoff"].iloc[self.monopoly]
-            table["gain_se"] = self.gain_se
-            notes.insert(0, VERDICTS[self.verdict])
-        if self.verdict == "cannot tell":
-            assumptions.loc["conclusion", "holds"] = self.verdict
-        return [
-            f"Against the monopoly choice, {choice}, with a reward of {self.reward:.4g}:",
-            table,
-            assumptions,
-            *notes,
-        ]
 
 
 def check_theory(
@@ -190,10 +99,10 @@ def check_theory(
         {
             "bias": bias[monopoly],
             "std": std[monopoly],
-            "normality_p": _normality(fits[monopoly], std[monopoly]),
+            "normality_p": normality(fits[monopoly], std[monopoly]),
             "bias2_slope": np.where(np.abs(rise) > rounding, rise, 0),
             "error_slope": np.gradient(totals[order], steps, axis=0)[place],
-            **_payoff_slopes(bias[monopoly], std[monopoly], market.reward),
+            **payoff_slopes(bias[monopoly], std[monopoly], market.reward),
         },
         first.points.index,
     )
@@ -203,7 +112,7 @@ def check_theory(
     verdict, *slope = _conclude(
         gains[less], gain_se[less], steps[place] - steps[:place]
     )
-    assumptions = _judge(points, weights, bends)
+    assumptions = judge(points, weights, bends)
     meaning = "payoff's slope in the regularisation"
     assumptions.loc["conclusion"] = *slope, verdict == "holds", meaning
     return TheoryCheck(
@@ -247,12 +156,12 @@ def _read_fits(curve: BiasVarianceCurve) -> list[Floats]:
 
 def _predict(bias: Floats, std: Floats, market: Market) -> Floats:
     """Return the interim payoffs (n_values, n_values, n_points)."""
-    own, rival = np.abs(bias)[:, None], np.abs(bias)[None]
-    rival = np.where(np.abs(own - rival) <= market.tolerance, own, rival)
-    own, own_std, rival, rival_std = np.broadcast_arrays(own, std[:, None], rival, std)
+    own, other = np.abs(bias)[:, None], np.abs(bias)[None]
+    other = np.where(np.abs(own - other) <= market.tolerance, own, other)
+    own, own_std, other, other_std = np.broadcast_arrays(own, std[:, None], other, std)
     # Tails are slow to integrate, and further behind the chance to win is under 1e-11.
-    close = own - rival <= 7 * np.hypot(own_std, rival_std)
-    opponents = [(rival[close], rival_std[close])]
+    close = own - other <= 7 * np.hypot(own_std, other_std)
+    opponents = [(other[close], other_std[close])]
     payoffs = np.zeros(own.shape)
     payoffs[close] = interim.expected_payoff(
         own[close], own_std[close], opponents, reward=market.reward
@@ -313,69 +222,3 @@ def _by_regularisation(curve: BiasVarianceCurve) -> tuple[list[int], Floats]:
     if high > low:
         steps = -steps
     return steps.argsort().tolist(), np.sort(steps)
-
-
-def _normality(fits: Floats, std: Floats) -> Floats:
-    """Return each point's p-value. A certain error is a normal one with no spread."""
-    p_values, varies = np.ones(len(std)), std > 0
-    if varies.any():
-        centred = fits[:, varies] - fits[:, varies].mean(axis=0)
-        p_values[varies] = normaltest(centred / std[varies]).pvalue
-    return p_values
-
-
-def _payoff_slopes(bias: Floats, std: Floats, reward: float) -> dict[str, Floats]:
-    """Differentiate the payoff against an equal; NaN where it jumps, at a std of 0."""
-    std = np.where(std > 0, std, np.nan)
-    size = np.maximum(np.abs(bias), 1e-3 * std)
-    known = ~np.isnan(std)
-    by_bias, by_std = gradient = np.full((2, len(std)), np.nan)
-    equal = size[known], std[known]
-    gradient[:, known] = interim.expected_payoff_gradient(
-        *equal, [equal], reward=reward
-    )
-    by_error = by_std / (2 * std)
-    return {
-        "payoff_by_bias2": by_bias / (2 * size) - by_error,
-        "payoff_by_error": by_error,
-    }
-
-
-def _judge(points: pd.DataFrame, weights: Floats, bends: Floats) -> pd.DataFrame:
-    """Tabulate the assumptions. `bends` are the changes in the mean loss's slope."""
-
-    def average(values: Any) -> tuple[float, float]:
-        """Return the mean over the points where it is defined, and its standard error."""
-        values = np.asarray(values, dtype=np.float64)
-        known = ~np.isnan(values) & (weights > 0)
-        if not known.any():
-            return np.nan, np.nan
-        shares = weights[known] / weights[known].sum()
-        mean = shares @ values[known]
-        return mean, float(np.linalg.norm(shares * (values[known] - mean)))
-
-    def standardise(values: pd.Series) -> pd.Series:
-        centred = values - average(values)[0]
-        return centred / (np.sqrt(average(centred**2)[0]) or 1)
-
-    by_bias2, by_error = points["payoff_by_bias2"], points["payoff_by_error"]
-    bias2_slope = points["bias2_slope"]
-    error_slope = points["error_slope"].where(by_error.notna())
-    normal = average(points["normality_p"] >= NORMALITY_LEVEL)
-    liked = average((by_bias2 <= 1e-9 * by_error.abs()).where(by_bias2.notna()))
-    rising = average(bias2_slope >= 0)
-    convex = np.mean(bends > 0), np.nan
-    linked = average(standardise(error_slope) * standardise(by_error))
-    rows = {
-        "A1": (*normal, normal[0] >= MOST, "share with normal errors"),
-        "A2": (*liked, liked[0] >= MOST, "share where variance pays over bias"),
-        "A3": (*rising, rising[0] >= MOST, "share where regularising adds bias"),
-        "A4": (*convex, convex[0] == 1, "share of values with a convex loss"),
-        "A5": (
-            *linked,
-            linked[0] <= 2 * linked[1],
-            "correlation: added error and its price",
-        ),
-    }
-    columns = ["statistic", "se", "holds", "measures"]
-    return pd.DataFrame(rows.values(), list(rows), columns)

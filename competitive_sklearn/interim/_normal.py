@@ -53,16 +53,16 @@ def against_normal(
     and a sign, those are signed moments of two more normals, here called W.
     """
     bias, std = np.abs(player.bias), player.std
-    rival = np.abs(opponent.bias)
+    other = np.abs(opponent.bias)
     spread = np.hypot(std, opponent.std)
-    own_part, rival_part = std / spread, opponent.std / spread
-    width = std * rival_part
+    own_part, other_part = std / spread, opponent.std / spread
+    width = std * other_part
 
     side = np.array([[1.0], [-1.0]])
-    gap = (side * rival - bias) / spread
-    centre = bias * rival_part**2 + side * rival * own_part**2
-    slope = np.where(rival + bias > 0, centre / (width * gap), std / opponent.std)
-    win = (rival >= bias) - 2 * owens_t(gap, slope).sum(axis=0)
+    gap = (side * other - bias) / spread
+    centre = bias * other_part**2 + side * other * own_part**2
+    slope = np.where(other + bias > 0, centre / (width * gap), std / opponent.std)
+    win = (other >= bias) - 2 * owens_t(gap, slope).sum(axis=0)
 
     weight = -NORMAL.pdf(gap) / spread
     at_zero = NORMAL.pdf(centre / width)
@@ -75,7 +75,7 @@ def against_normal(
     if gradient:
         margin = (reward - width**2) * sign - centre * size  # E[(R - W²) sign W]
         tilted = own_part * gap * margin
-        tilted += 2 * rival_part * (reward * at_zero - width * size)
+        tilted += 2 * other_part * (reward * at_zero - width * size)
         result = [
             np.sign(player.bias) * ((weight * margin).sum(axis=0) - 2 * mean),
             (weight * tilted).sum(axis=0) - 2 * std * (win + slope1),

@@ -150,7 +150,7 @@ def test_brier_with_true_probabilities_is_the_expected_loss():
 
 
 def test_noise_is_set_apart():
-    plain = decompose(Ridge(), *VALUES).points
+    plain = decompose(Ridge(), *VALUES, resampling="halves").points
     y_test = VALUES[3]
     truth = y_test + np.linspace(-3, 3, 40)
     by_truth = decompose(Ridge(), *VALUES, truth=truth).points
