@@ -11,6 +11,7 @@ from ._decomposition.decomposition import (
 from ._decomposition.results import BiasVarianceCurve, BiasVarianceResult
 from ._displays.bias_variance import BiasVarianceCurveDisplay, BiasVariancePointsDisplay
 from ._displays.comparison import ComparisonDisplay
+from ._displays.market_report import MarketReportDisplay
 from ._displays.payoff_curves import PayoffCurveDisplay
 from ._displays.payoff_matrix import PayoffMatrixDisplay
 from ._displays.search_curve import SearchCurveDisplay
@@ -19,6 +20,8 @@ from ._empirical_game.player import GamePlayer
 from ._empirical_game.result import EmpiricalGame
 from ._equilibria import Equilibrium, solve_game
 from ._exceptions import CompetitionWarning
+from ._report.report import market_report
+from ._report.result import MarketReport
 from ._rules.losses import ProbabilityLoss
 from ._rules.markets import HighestBid, LowestQuote, MarketRule
 from ._scorer.scorer import CompetitiveScorer
@@ -44,6 +47,8 @@ __all__ = [
     "GamePlayer",
     "HighestBid",
     "LowestQuote",
+    "MarketReport",
+    "MarketReportDisplay",
     "MarketRule",
     "PayoffCurveDisplay",
     "PayoffMatrixDisplay",
@@ -58,6 +63,7 @@ __all__ = [
     "compare_tuning",
     "empirical_game",
     "interim",
+    "market_report",
     "paths",
     "solve_game",
     "theory",

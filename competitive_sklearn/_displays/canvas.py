@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -24,3 +25,24 @@ def axes(ax: Axes | None, **figure: Any) -> Axes:
 def literal(value: object) -> str:
     """Return a label that matplotlib shows as typed, never as mathematics."""
     return str(value).replace("$", r"\$")
+
+
+def legend_above(ax: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Put a legend over the axes, in as many columns as fit their width."""
+    for n_columns in range(min(len(labels), 6), 0, -1):
+        legend = ax.legend(
+            handles,
+            [" "] * len(labels),  # matplotlib would drop a label that starts with "_"
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=n_columns,
+            frameon=False,
+            fontsize=9,
+            handlelength=1.2,
+            handletextpad=0.5,
+            columnspacing=1.2,
+        )
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(literal(label))
+        if legend.get_window_extent().width <= 1.05 * ax.bbox.width:
+            break

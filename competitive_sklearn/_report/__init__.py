@@ -1,0 +1,1 @@
+"""`market_report`: fitted models against the same opponents, on held-out rows."""
