@@ -1,7 +1,7 @@
 """The proof: before a path is used, it must repeat one real fit on the user's data."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from numbers import Real
@@ -97,7 +97,7 @@ def _witnesses(bundles: Sequence[Bundle]) -> list[int]:
         for each in bundles
     ]
     wanted = set().union(*settings)
-    numbers = defaultdict(list)
+    numbers: dict[str, list[Any]] = defaultdict(list)
     for name, value in wanted:
         if isinstance(value, Real):
             numbers[name].append(value)
@@ -109,7 +109,7 @@ def _witnesses(bundles: Sequence[Bundle]) -> list[int]:
     return chosen
 
 
-def _hashable(value: Any) -> Hashable:
+def _hashable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return tuple(map(_hashable, value))
     if hasattr(value, "get_params"):  # its parameters are listed on their own
