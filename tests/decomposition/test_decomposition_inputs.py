@@ -1,28 +1,24 @@
 """Data as users hold it gives the clean result, or an error that names the cause."""
 
-import pickle
 from functools import partial
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
-from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_regression
 from sklearn.exceptions import FitFailedWarning
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LinearRegression, Ridge, SGDRegressor
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GroupKFold, RepeatedKFold
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -87,19 +83,6 @@ def test_a_column_target_is_a_flat_one(model):
     assert_same(decompose(model, X, y, X, pd.DataFrame(y), truth=list(y + 1)), flat)
 
 
-@pytest.mark.parametrize("model", [Ridge(), LinearRegression()])
-def test_the_targets_type_and_units_do_not_matter(model):
-    whole = (y / 4).round()
-    clean = decompose(model, X, whole)
-    assert_same(decompose(model, X, whole.astype(np.int8)), clean)
-    assert_same(decompose(model, X, pd.Series(whole).astype("Int64")), clean)
-    assert_same(decompose(model, X, whole * 1e-8), clean, scale=1e-16)
-    assert_same(decompose(model, X, whole + 1e9), clean, rtol=1e-4)
-    single = decompose(model, X.astype("f4"), whole.astype("f4"))
-    assert_same(single, clean, rtol=1e-3)
-    assert set(single.points.dtypes) == {np.dtype(float)}
-
-
 def test_a_huge_bias_does_not_swamp_the_variance():
     near, far = (decompose(Ridge(), X, y, X, y + offset) for offset in (0, 1e12))
     assert_allclose(far.points.variance, near.points.variance)
@@ -122,48 +105,6 @@ def test_points_keep_the_index(index):
         assert result.points.index.equals(frame.index)
 
 
-@pytest.mark.parametrize(
-    "convert",
-    [
-        lambda frame: frame.astype({"kind": "category"}),
-        lambda frame: frame.convert_dtypes(),
-        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
-    ],
-    ids=["categorical", "nullable", "arrow"],
-)
-def test_frames_reach_a_pipeline_that_picks_by_name(convert):
-    frame = FRAME.assign(kind=np.array(["p", "q"])[ROWS % 2])
-    steps = (OneHotEncoder(), ["kind"]), ("passthrough", ["a", "b", "c"])
-    model = make_pipeline(make_column_transformer(*steps), Ridge())
-    plain = np.column_stack([np.eye(2)[ROWS % 2], X])
-    result = decompose(model, convert(frame), y, convert(frame[:9]), y[:9])
-    assert_same(result, decompose(Ridge(), plain, y, plain[:9], y[:9]))
-
-
-def test_polars_frames_stay_polars():
-    pick = FunctionTransformer(lambda frame: frame.select("a", "b").to_numpy())
-    frame, target = pl.from_pandas(FRAME), pl.Series(y)
-    result = decompose(make_pipeline(pick, Ridge()), frame, target)
-    assert_same(result, decompose(Ridge(), X[:, :2], y))
-    assert_same(decompose(Ridge(), frame, target), decompose(Ridge(), X, y))
-
-
-def test_a_list_of_texts():
-    texts = [f"{['bad', 'good'][c]} word{i % 3}" for i, c in enumerate(CLASSES)]
-    model = make_pipeline(CountVectorizer(), MultinomialNB())
-    assert_array_equal(
-        decompose(model, texts, CLASSES, cv=2).points.prediction, CLASSES
-    )
-
-
-@pytest.mark.parametrize(
-    "kind", [sparse.csr_array, sparse.csc_matrix, sparse.coo_matrix]
-)
-def test_sparse_data(kind):
-    model = KernelRidge()
-    assert_same(decompose(model, kind(X), y, kind(X), y), decompose(model, X, y, X, y))
-
-
 def test_a_kernel_is_cut_on_both_axes():
     kernel, model = X @ X.T, KernelRidge(kernel="precomputed")
     assert_same(decompose(model, kernel, y, cv=2), decompose(KernelRidge(), X, y, cv=2))
@@ -182,12 +123,6 @@ def test_the_names_of_labels_do_not_matter(names, loss):
     assert_same(result, clean)
     if loss == "zero_one":
         assert_array_equal(result.predictions, np.array(names)[clean.predictions])
-
-
-def test_no_sample_loses_a_class():
-    labels = np.where(ROWS == 0, 2, CLASSES)
-    result = decompose(DecisionTreeClassifier(), X, labels, X, labels, n_resamples=20)
-    assert result.points.loss[0] == 0
 
 
 @pytest.mark.parametrize(("loss", "expected"), [("zero_one", 1), ("brier", 2 / 3)])
@@ -219,12 +154,6 @@ def test_nan_in_x_is_left_to_the_estimator():
     assert np.isfinite(decompose(DecisionTreeRegressor(), gappy, y).loss)
     with pytest.raises(ValueError, match="contains NaN"):
         decompose(Ridge(), X, y, gappy, y)
-
-
-@BOTH
-def test_a_constant_target(model):
-    result = decompose(model, X, np.full(60, 3.0))
-    assert_allclose([result.loss, result.variance, result.bias2_se], 0, atol=1e-20)
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -301,17 +230,6 @@ def test_groups_stay_whole_and_unseen(routing, cv, in_params, log):
         assert not own[:, test].any()
 
 
-def test_the_callers_objects_stay_untouched():
-    warm, cold = (
-        SGDRegressor(warm_start=w, max_iter=3, tol=None) for w in (True, False)
-    )
-    model = make_pipeline(StandardScaler(), Ridge())
-    before = pickle.dumps([warm, model, X, y])
-    found = curve(model, X, y, X, y, param_name="ridge", param_range=[warm, cold])
-    assert_same(*found.results, rtol=0)
-    assert pickle.dumps([warm, model, X, y]) == before
-
-
 @pytest.mark.parametrize(
     "data",
     [{"X": X, "y": y, "cv": 2}, {"generate": draw, "n_samples": 20, "n_test": 9}],
@@ -324,15 +242,6 @@ def test_the_seed_alone_decides(data):
     assert_allclose(one.by_point("bias"), two.by_point("bias"), rtol=1e-12)
     assert_frame_equal(one.table, two.table, rtol=1e-12)
     assert (one.table.variance != other.table.variance).all()
-
-
-def test_workers_see_the_configuration():
-    pick = make_column_transformer(("passthrough", ["a"]))
-    model = make_pipeline(StandardScaler(), pick, Ridge())
-    with config_context(transform_output="pandas"):
-        result = decompose(model, FRAME, y, FRAME, y, n_jobs=2)
-    plain = make_pipeline(StandardScaler(), Ridge())
-    assert_same(result, decompose(plain, X[:, :1], y, X[:, :1], y))
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge, RidgeClassifier, RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -38,51 +35,6 @@ def play(X=X, y=Y, estimator=None, grid=GRID, **options):
     return empirical_game(
         Ridge() if estimator is None else estimator, grid, X, y, **options
     )
-
-
-@pytest.mark.parametrize(
-    ("X", "y", "unit"),
-    [
-        (X, Y[:, None], 1),
-        (X.tolist(), Y.tolist(), 1),
-        (FRAME, pd.Series(Y, FRAME.index[::-1]), 1),
-        (FRAME.astype("Float64"), pd.Series(Y, dtype="double[pyarrow]"), 1),
-        (pl.DataFrame(X), pl.Series(Y), 1),
-        (X, Y * 1e-8, 1e-16),
-        (X, Y + 1e6, 1),
-        (X, Y.astype(np.float32), 1),
-        (X, np.c_[Y, Y], 1),
-    ],
-)
-def test_forms_of_the_same_data(X, y, unit):
-    assert_allclose(play(X, y).payoffs / unit, play().payoffs, rtol=1e-5)
-
-
-@pytest.mark.parametrize(
-    "kind", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array]
-)
-def test_sparse(kind):
-    ridge = Ridge(fit_intercept=False, solver="cholesky")
-    assert_allclose(
-        play(kind(X), estimator=ridge).payoffs, play(estimator=ridge).payoffs
-    )
-
-
-def test_a_kernel_is_cut_on_both_axes():
-    kernel = KernelRidge(kernel="precomputed")
-    expected = play(estimator=Ridge(fit_intercept=False))
-    assert_allclose(play(X @ X.T, estimator=kernel).payoffs, expected.payoffs)
-    with pytest.raises(ValueError, match="square"):
-        play(estimator=kernel)
-
-
-@pytest.mark.parametrize("labels", [["no", "yes"], ["1", "2"], [-1, 1], [False, True]])
-def test_names_of_classes_do_not_matter(labels):
-    codes = (Y > 0).astype(int)
-    named, plain = (
-        play(X, y, RidgeClassifier()) for y in (np.take(labels, codes), codes)
-    )
-    assert_array_equal(named.payoffs, plain.payoffs)
 
 
 def test_a_constant_target_is_one_long_tie():

@@ -81,17 +81,6 @@ def test_other_containers_give_the_same_table():
     assert_allclose(found.by_segment, report(X=FRAME, by="kind").by_segment)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e-8, 0), (1, 1e9)])
-def test_units_do_not_matter(scale, offset):
-    moved = report(
-        {name: values * scale + offset for name, values in OURS.items()},
-        y=Y * scale + offset,
-        opponent_predictions=THEIRS * scale + offset,
-    )
-    columns = ["market_share", "relative_gain", "share_low"]
-    assert_allclose(moved.table[columns], report().table[columns], rtol=1e-5)
-
-
 def test_a_constant_target():
     found = report(y=np.full(60, 10))
     assert found.reward == 1

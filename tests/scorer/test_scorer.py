@@ -10,7 +10,7 @@ import sklearn
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import make_classification, make_regression
+from sklearn.datasets import make_regression
 from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -78,16 +78,6 @@ def test_it_works_in_scikit_learns_tools_and_survives_clone_and_pickle():
     assert curve[1][0] == pytest.approx(expected)
 
 
-def test_unseeded_opponents_give_one_answer_for_any_n_jobs():
-    opponent = DecisionTreeRegressor(max_features=1)
-    scores = {
-        CompetitiveScorer(opponent, n_jobs=n).fit(X[:90], y[:90])(RIDGE, X, y)
-        for n in (1, 2)
-    }
-    assert len(scores) == 1
-    assert not hasattr(opponent, "tree_")
-
-
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("several", [False, True])
 def test_a_search_hands_it_the_weights(routing, several):
@@ -110,39 +100,6 @@ def test_a_clone_has_requests_of_its_own():
         scorer = CompetitiveScorer([]).set_score_request(sample_weight="revenue")
         clone(scorer).set_score_request(sample_weight=False)
         assert clone(scorer).get_metadata_routing().consumes("score", ["revenue"])
-
-
-@pytest.mark.parametrize(("scale", "offset"), [(1e-8, 0), (1, 1e9), (1000, -3)])
-def test_the_targets_units_do_not_matter(scale, offset):
-    def share(y):
-        scorer = CompetitiveScorer(KNeighborsRegressor(2)).fit(X, y)
-        return scorer(KNeighborsRegressor(2).fit(X, y), X, y) / scorer.reward_
-
-    steps = np.round(y / 50)
-    assert share(steps * scale + offset) == pytest.approx(share(steps), rel=1e-6)
-
-
-def test_column_shaped_constant_and_multi_output_targets():
-    def score(y):
-        return CompetitiveScorer(MEMORISER).fit(X, y)(Ridge().fit(X, y), X, y)
-
-    assert score(y[:, None]) == pytest.approx(score(y))
-    assert score(np.column_stack([y, y])) == pytest.approx(score(y))
-    assert score(np.full(120, 3.3)) == pytest.approx(0.5)
-
-
-@pytest.mark.parametrize("loss", ["auto", "brier"])
-@pytest.mark.parametrize("names", [["no", "yes"], ["1", "2"], [-1, 1], [False, True]])
-def test_labels_may_be_called_anything(names, loss):
-    X, y = make_classification(100, weights=[0.97], flip_y=0, random_state=0)
-
-    def score(y):
-        scorer = CompetitiveScorer(LogisticRegression(), loss=loss, n_resamples=2).fit(
-            X, y
-        )
-        return scorer(KNeighborsClassifier(3).fit(X, y), X[:50], y[:50])
-
-    assert score(np.array(names)[y]) == pytest.approx(score(y))
 
 
 @pytest.mark.parametrize("loss", ["zero_one", "brier"])

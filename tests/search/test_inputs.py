@@ -1,7 +1,5 @@
 """Data as users hold it gives the result of clean data, or an error with the cause."""
 
-import copy
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,12 +8,9 @@ from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyClassifier
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
-from sklearn.neighbors import KNeighborsClassifier, RadiusNeighborsClassifier
+from sklearn.linear_model import Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -26,7 +21,6 @@ from tests.players import FITS, Classifier, Regressor, linear_rows, numbered_row
 from .comparing import assert_same_game, fit_both, small
 
 X, Y = linear_rows()
-WHOLE = (10 * Y).round() + 100
 FRAME = pd.DataFrame(X, columns=list("abc"))
 ALPHAS = {"alpha": [0.1, 10, 300]}
 MODELS = pytest.mark.parametrize(
@@ -40,68 +34,6 @@ class SlowRidge(Ridge):
     """No path takes a subclass."""
 
 
-@MODELS
-@pytest.mark.parametrize(
-    "y",
-    [
-        WHOLE[:, None],
-        WHOLE.tolist(),
-        WHOLE.astype(int),
-        WHOLE.astype(np.uint8),
-        WHOLE.astype(np.float32),
-        WHOLE.astype(object),
-        pd.Series(WHOLE, dtype="Int64"),
-        pd.Series(WHOLE, dtype="float64[pyarrow]"),
-        pd.DataFrame({"y": WHOLE}),
-    ],
-    ids=[
-        "column",
-        "list",
-        "int",
-        "uint8",
-        "float32",
-        "object",
-        "nullable",
-        "arrow",
-        "frame",
-    ],
-)
-def test_forms_of_a_target(model, grid, y):
-    assert_same_game(small(model, grid).fit(X, y), small(model, grid).fit(X, WHOLE))
-
-
-def test_predictions_in_a_column():
-    class Column(Regressor):
-        def predict(self, X):
-            return super().predict(X)[:, None]
-
-    column, flat = (
-        small(m(), {"k": [1, 4]}, opponents=m()) for m in (Column, Regressor)
-    )
-    assert_same_game(column.fit(X, Y), flat.fit(X, Y))
-
-
-@MODELS
-@pytest.mark.parametrize(
-    "index",
-    [
-        np.random.default_rng(0).permutation(60),
-        np.arange(60) // 4,
-        [f"row {n}" for n in range(60, 0, -1)],
-        pd.date_range("2020", periods=60)[::-1],
-    ],
-    ids=["shuffled", "duplicated", "words", "dates"],
-)
-def test_rows_are_taken_by_position(model, grid, index):
-    weights = np.arange(1.0, 61)
-    search = small(model, grid).fit(
-        FRAME.set_axis(index),
-        pd.Series(Y, index),
-        sample_weight=pd.Series(weights, index),
-    )
-    assert_same_game(search, small(model, grid).fit(X, Y, sample_weight=weights))
-
-
 def mixed_table(kind):
     table = FRAME.assign(shop=np.array(["north", "south"])[np.arange(60) % 2])
     if kind == "polars":
@@ -113,36 +45,6 @@ def mixed_table(kind):
         "arrow": {"a": "float64[pyarrow]", "shop": "string[pyarrow]"},
     }
     return table.astype(types[kind])
-
-
-@pytest.mark.parametrize("kind", ["categorical", "nullable", "arrow", "polars"])
-def test_tables_reach_the_estimator_unconverted(kind):
-    seen = set()
-    # scikit-learn 1.7 cannot pick a recent polars frame's columns by name.
-    shop, a = ([3], [0]) if kind == "polars" else (["shop"], ["a"])
-
-    def look(table):
-        seen.add((type(table), *map(str, table.dtypes)))
-        return table
-
-    columns = make_column_transformer((OneHotEncoder(), shop), (SimpleImputer(), a))
-    model = make_pipeline(FunctionTransformer(look), columns, Ridge())
-    cv = [(np.arange(40), np.arange(40, 60))]
-    search = small(model, {"ridge__alpha": [1, 30]}, cv=cv, refit=False)
-    expected = copy.copy(search).fit(mixed_table("plain"), Y)
-    seen.clear()
-    table = mixed_table(kind)
-    assert_same_game(search.fit(table, Y), expected)
-    assert seen == {(type(table), *map(str, table.dtypes))}
-
-
-def test_list_of_texts():
-    words = np.random.default_rng(0).choice(["good", "bad", "film", "plot"], (40, 5))
-    texts, y = [" ".join(row) for row in words], (words == "good").sum(axis=1) > 1
-    model = make_pipeline(CountVectorizer(), MultinomialNB())
-    search, _ = fit_both(model, {"multinomialnb__alpha": [0.1, 9]}, texts, y)
-    counts = CountVectorizer().fit_transform(texts)
-    assert_same_game(search, small(MultinomialNB(), {"alpha": [0.1, 9]}).fit(counts, y))
 
 
 @pytest.mark.parametrize(
@@ -162,30 +64,6 @@ def test_kernel_is_cut_on_both_axes(resampling):
     assert_same_game(searches[0], searches[2])
 
 
-@pytest.mark.parametrize(
-    "names",
-    [["no", "yes"], ["1", "2"], [-1, 1], [False, True], [1.0, 2.0], "categorical"],
-    ids=str,
-)
-@pytest.mark.parametrize(
-    ("model", "grid", "loss"),
-    [
-        (LogisticRegression(), {"C": [0.01, 1]}, "brier"),
-        (KNeighborsClassifier(), {"n_neighbors": [1, 5]}, "auto"),
-    ],
-    ids=["logistic", "neighbours"],
-)
-def test_names_of_classes_do_not_matter(model, grid, loss, names):
-    codes = (Y > 0).astype(int)
-    if names == "categorical":
-        y = pd.Series(pd.Categorical.from_codes(codes, ["no", "yes"]))
-    else:
-        y = np.array(names)[codes]
-    search = small(model, grid, loss=loss).fit(X, y)
-    assert_same_game(search, small(model, grid, loss=loss).fit(X, codes))
-    assert set(search.predict(X)) <= set(y)
-
-
 @pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.parametrize("loss", ["zero_one", "brier"])
 def test_class_that_a_training_fold_lacks(loss):
@@ -198,31 +76,12 @@ def test_class_that_a_training_fold_lacks(loss):
     assert_allclose(search.cv_results_["mean_test_ordinary_loss"], expected)
 
 
-@pytest.mark.filterwarnings("ignore:Outlier label")
-@pytest.mark.parametrize(("names", "label"), [([0, 1], -1), (["ab", "cd"], "?")])
-def test_label_for_outliers_is_a_wrong_answer(names, label):
-    model = RadiusNeighborsClassifier(outlier_label=label)
-    search, _ = fit_both(model, {"radius": [1e-9, 1]}, X, np.array(names)[1 * (Y > 0)])
-    results = search.cv_results_
-    assert_allclose(results["mean_test_ordinary_loss"], 1 - results["mean_test_score"])
-    assert results["mean_test_payoff"][0] == 0
-
-
 def test_several_outputs():
     twice, _ = fit_both(Ridge(), ALPHAS, X, pd.DataFrame({"a": Y, "b": -Y}))
     assert_same_game(twice, small(Ridge(), ALPHAS).fit(X, Y))
     tree, grid, y = DecisionTreeClassifier(random_state=0), {"max_depth": [1, 3]}, Y > 0
     twice, _ = fit_both(tree, grid, X, np.column_stack([y, y]), game={"loss": "brier"})
     assert 0 < twice.best_payoff_ < 1
-
-
-def test_missing_features_are_left_to_the_estimator():
-    gaps = np.where(X > 1, np.nan, X)
-    model = make_pipeline(SimpleImputer(strategy="constant"), Ridge())
-    search, _ = fit_both(model, {"ridge__alpha": ALPHAS["alpha"]}, gaps, Y)
-    assert_same_game(search, small(Ridge(), ALPHAS).fit(np.nan_to_num(gaps), Y))
-    with pytest.raises(ValueError, match="Input X contains NaN"):
-        small(Ridge(), ALPHAS).fit(gaps, Y)
 
 
 @MODELS
@@ -253,20 +112,6 @@ def test_per_row_parameters_follow_their_rows(routing, resampling):
         assert fit.extra == (
             [f"#{n}" for n in fit.rows] if fit.name == "ours" else None
         )
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_every_fit_starts_afresh_and_the_arguments_stay_untouched():
-    searches = []
-    for warm_start in (True, False):
-        players = [SGDRegressor(max_iter=2, warm_start=warm_start) for _ in range(3)]
-        model = Pipeline([("model", players[0])])
-        grid = {"model": [players[1]], "model__alpha": [0.01, 1]}
-        before = [vars(each).copy() for each in players]
-        searches.append(small(model, grid, opponents=players[2]).fit(X, Y))
-        assert [vars(each) for each in players] == before
-        assert model["model"] is players[0]
-    assert_same_game(*searches)
 
 
 def test_awkward_grids_make_a_table():

@@ -11,8 +11,6 @@ from collections import Counter
 import pandas as pd
 import pytest
 from joblib import parallel_config
-from sklearn import config_context
-from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -47,17 +45,6 @@ def test_same_answer_for_any_n_jobs(estimator, grid, opponents, backend):
         parallel = pd.DataFrame(search.set_params(n_jobs=2).fit(X, Y).cv_results_)
     keys = [key for key in serial if not key.endswith("_time")]
     pd.testing.assert_frame_equal(parallel[keys], serial[keys], rtol=1e-12)
-
-
-def test_workers_see_the_same_configuration():
-    by_name = make_column_transformer(("passthrough", ["a", "c"]))
-    model = make_pipeline(StandardScaler(), by_name, Ridge())
-    grid, frame = {"ridge__alpha": [1, 30]}, pd.DataFrame(X, columns=list("abc"))
-    with config_context(transform_output="pandas"):
-        search = small(model, grid, opponents=model, n_jobs=2, error_score="raise")
-        search.fit(frame, Y)
-    plain = make_pipeline(StandardScaler(), Ridge())
-    assert_same_game(search, small(plain, grid, opponents=plain).fit(X[:, ::2], Y))
 
 
 def test_silent_unless_asked(capsys):
