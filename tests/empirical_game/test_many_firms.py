@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import KFold
 
 from competitive_sklearn import (
@@ -175,7 +175,7 @@ def test_generated_labels_follow_the_seed():
     }
     one, same, other = (
         empirical_game(
-            LogisticRegression(), {"C": [0.1, 1]}, random_state=seed, **options
+            RidgeClassifier(), {"alpha": [0.1, 10]}, random_state=seed, **options
         ).payoffs
         for seed in (0, 0, 1)
     )
