@@ -3,12 +3,14 @@
 import sys as _sys
 
 from . import _migration, interim, paths, theory
+from ._best_response.regressor import BestResponseRegressor
 from ._comparison.comparison import Comparison, compare_tuning
 from ._decomposition.decomposition import (
     bias_variance_curve,
     bias_variance_decomposition,
 )
 from ._decomposition.results import BiasVarianceCurve, BiasVarianceResult
+from ._displays.best_response import BestResponseDisplay
 from ._displays.bias_variance import BiasVarianceCurveDisplay, BiasVariancePointsDisplay
 from ._displays.comparison import ComparisonDisplay
 from ._displays.market_report import MarketReportDisplay
@@ -32,6 +34,8 @@ from ._theory_check.check import check_theory
 from ._theory_check.result import TheoryCheck
 
 __all__ = [
+    "BestResponseDisplay",
+    "BestResponseRegressor",
     "BiasVarianceCurve",
     "BiasVarianceCurveDisplay",
     "BiasVariancePointsDisplay",
