@@ -129,6 +129,13 @@ class MarketReportDisplay:
         if self.gain_ax_ is not None:
             self._draw_gains(self.gain_ax_, table, places, colours)
             self.gain_ax_.set_yticks([])
+            # The legend may have lowered the top of the shares, and the rows must line up.
+            left, right = self.ax_.get_position(), self.gain_ax_.get_position()
+            if left.y0 == right.y0 and left.y1 < right.y1:
+                self.gain_ax_.set_position(
+                    (right.x0, right.y0, right.width, left.height)
+                )
+                self.gain_ax_.set_in_layout(True)
         self.ax_.set_yticks(range(len(labels)), [literal(_short(n)) for n in labels])
         for each in filter(None, (self.ax_, self.gain_ax_)):
             each.set_ylim(len(labels) - 0.5, -0.5)

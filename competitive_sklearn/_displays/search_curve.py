@@ -10,11 +10,18 @@ from numpy.typing import ArrayLike
 
 from .._inputs.checks import is_number
 from .._printing import show_value
-from .._search.summary import both_choices
-from .canvas import axes, literal
+from .._search.summary import both_choices, selection_rule
+from .canvas import axes, legend_above, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+#: What a payoff may rest on: how its marker is filled, and the legend's words.
+EVIDENCE: dict[str, tuple[Any, str]] = {
+    "all": ("full", "payoff from all resamples"),
+    "some": ("left", "payoff from some resamples"),
+    "ordinary": ("none", "payoff from ordinary fits only"),
+}
 
 
 class SearchCurveDisplay:
@@ -30,6 +37,13 @@ class SearchCurveDisplay:
         The positions of the two choices.
     errors : array-like of shape (n_values,), default=None
         Standard errors of each payoff's gain over the monopoly choice.
+    evidence : sequence of {"all", "some", "ordinary"}, default=None
+        Whether each payoff rests on all the resamples, on some, or on the ordinary fits
+        alone. By default, on all.
+    capped : array-like of bool of shape (n_values,), default=None
+        Which of them the cap on ordinary loss rules out.
+    reward : float, default=None
+        If given, the payoff's axis is labelled in percent of it.
     param_name, score_name : str
         The axes' labels.
 
@@ -59,11 +73,15 @@ class SearchCurveDisplay:
         monopoly: int,
         competitive: int,
         errors: ArrayLike | None = None,
+        evidence: Sequence[str] | None = None,
+        capped: ArrayLike | None = None,
+        reward: float | None = None,
         param_name: str = "parameter",
         score_name: str = "score",
     ):
         self.values, self.payoffs, self.scores = values, payoffs, scores
         self.monopoly, self.competitive, self.errors = monopoly, competitive, errors
+        self.evidence, self.capped, self.reward = evidence, capped, reward
         self.param_name, self.score_name = param_name, score_name
 
     @classmethod
@@ -105,6 +123,11 @@ class SearchCurveDisplay:
 
         by_payoff, by_score = best("payoff", competitive), best(metric, monopoly)
         failed = np.isnan(results["mean_test_win_rate"])
+        partial = np.where(results["n_resamples"] > 0, "some", "ordinary")
+        rule, increase = selection_rule(search), results["loss_increase"]
+        capped = np.zeros(len(candidates), dtype=bool)
+        if rule is not None:
+            capped = ~(rule.allows(increase) | np.isnan(increase))
         return cls(
             values,
             np.where(failed, np.nan, results["mean_test_payoff"])[by_payoff],
@@ -112,6 +135,9 @@ class SearchCurveDisplay:
             monopoly=by_score.index(monopoly),
             competitive=by_payoff.index(competitive),
             errors=results["payoff_gain_se"][by_payoff],
+            evidence=np.where(results["dropped"], partial, "all")[by_payoff].tolist(),
+            capped=capped[by_payoff],
+            reward=search.reward_ if (search.reward_ or 0) > 0 else None,
             param_name=name,
             score_name=search.scoring if isinstance(search.scoring, str) else metric,
         ).plot(ax)
@@ -122,28 +148,49 @@ class SearchCurveDisplay:
         self.score_ax_, self.figure_ = ax.twinx(), ax.figure
         x, style = self._place(ax)
         payoffs, scores = np.asarray(self.payoffs), np.asarray(self.scores)
-        ax.plot(x, payoffs, ".", linestyle=style, color="C0")
+        ax.plot(x, payoffs, linestyle=style, color="C0")
         self.score_ax_.plot(x, scores, "x", markersize=4, linestyle=style, color="C1")
         if self.errors is not None:
             ax.errorbar(x, payoffs, self.errors, fmt="none", color="C0", alpha=0.3)
-        marks = []
+        kinds, marks, labels = self._mark_payoffs(ax, x, payoffs), [], []
         for own, heights, at, name, colour, label in (
             (ax, payoffs, self.competitive, "competitive", "C0", "payoff"),
             (self.score_ax_, scores, self.monopoly, "monopoly", "C1", self.score_name),
         ):
-            text = literal(f"{name}: {_short(self.values[at])}")
             own.axvline(x[at], color=colour, linestyle=":", linewidth=1)
-            marks += own.plot(x[at], heights[at], "*", ms=14, color=colour, label=text)
+            marks += own.plot(x[at], heights[at], "*", ms=14, color=colour, zorder=3)
+            labels.append(f"{name} choice: {_short(self.values[at])}")
             own.set_ylabel(literal(label), color=colour)
         ax.set_xlabel(literal(self.param_name))
-        ax.legend(
-            handles=marks,
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=2,
-            frameon=False,
+        if self.reward is not None:
+            from matplotlib.ticker import PercentFormatter
+
+            ax.yaxis.set_major_formatter(PercentFormatter(self.reward))
+            ax.set_ylabel("payoff, as a share of the reward")
+        legend_above(
+            ax, [*marks, *kinds], [*labels, *(str(k.get_label()) for k in kinds)]
         )
         return self
+
+    def _mark_payoffs(self, ax: Axes, x: Any, payoffs: Any) -> list[Any]:
+        """Mark each payoff by its evidence and the cap. Return the marks to explain."""
+        evidence = np.array(
+            ["all"] * len(x) if self.evidence is None else self.evidence
+        )
+        known, marks = ~np.isnan(payoffs), []
+        for kind, (fill, label) in EVIDENCE.items():
+            if (own := known & (evidence == kind)).any():
+                marks += ax.plot(
+                    x[own], payoffs[own], "oC0", fillstyle=fill, label=label
+                )
+        if (evidence[known] == "all").all():
+            marks = []
+        if self.capped is not None and (own := known & np.asarray(self.capped)).any():
+            label = "ruled out: too much ordinary loss"
+            marks += ax.plot(
+                x[own], payoffs[own], "sC3", ms=11, mfc="none", label=label
+            )
+        return marks
 
     def _place(self, ax: Axes) -> tuple[Any, str]:
         """Set the horizontal axis up. Return the positions, and how to join them."""

@@ -30,6 +30,8 @@ class Means:
 
     def of(self, values: Floats) -> Floats:
         """Return the means (n_segments, n_arrays)."""
+        if len(self.totals) == 1:
+            return np.array([[own @ self.parts for own in values]])
         return np.transpose(
             [np.bincount(self.segments, self.parts * v) for v in values]
         )

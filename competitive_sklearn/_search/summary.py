@@ -114,13 +114,17 @@ def _about_choice(search: Any, monopoly: int, chosen: int) -> list[str]:
     return found
 
 
+def selection_rule(search: Any) -> SelectionRule | None:
+    """Return the rule that made the search's choice, if one did."""
+    if callable(search.refit):
+        return search.refit if isinstance(search.refit, SelectionRule) else None
+    return None if hasattr(search, "equilibrium_") else DEFAULT_RULE
+
+
 def _about_cap(search: Any, monopoly: int, chosen: int) -> list[str]:
     """Say whether the cap on ordinary loss kept a better-paying candidate out."""
     results = search.cv_results_
-    rule = search.refit if callable(search.refit) else DEFAULT_RULE
-    if not isinstance(rule, SelectionRule) or (
-        rule is DEFAULT_RULE and hasattr(search, "equilibrium_")
-    ):
+    if (rule := selection_rule(search)) is None:
         return []
     increase, payoffs = results["loss_increase"], results["mean_test_payoff"]
     capped = (results["eligible"] | results["dropped"]) & ~rule.allows(increase)
