@@ -144,8 +144,8 @@ class Response:
         full = (*shape, self.n_outputs)
         if array.shape != full and (self.n_outputs > 1 or array.shape != shape):
             raise Unplayable(
-                f"The predictions have shape {array.shape}, but the target has "
-                f"{shape[-1]} rows and {self.n_outputs} output(s)."
+                f"The predictions have shape {array.shape[len(shape) - 1 :]}, but the "
+                f"target has {shape[-1]} rows and {self.n_outputs} output(s)."
             )
         array = array.reshape(full)
         if self.kind == "value":

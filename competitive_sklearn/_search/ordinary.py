@@ -19,17 +19,18 @@ from .._engine.resampling import BUNDLE_BYTES
 from .._engine.workers import Task, Workers
 from .._exceptions import Unplayable
 from .._rules.losses import Loss
-from .._rules.responses import Floats, Indices
+from .._rules.responses import Floats, Indices, dense
 from .._rules.samples import Fold, Sample, Sampler
 from .._seeds import left_to_chance
 from .._sklearn_private import call_scorer, cut_parameters, named_scorers
 from ..paths.bundle import Bundle
 from ..paths.dataset import Dataset
-from ..paths.fitting import fit_linear, fit_path, respond
+from ..paths.fitting import fit_linear, fit_path
 from ..paths.reasons import GENERIC, UNSURE, because
 from ..paths.ridge import apply_coefficients
 from .inputs import SearchInputs
-from .path_scores import can_score_by_path, score_by_path
+from .metrics import known_metric
+from .path_scores import Responder, can_score_by_path, score_by_path
 
 #: One fit's times, scores and "fit_error", under the keys that scikit-learn tabulates.
 Record = dict[str, Any]
@@ -230,27 +231,19 @@ def _evaluate(
     for position in range(len(bundle)):
         if position in result.records:
             continue
-        model = bundle.build(sample.seed, position)
-        record = _fit_and_score(model, data, bundle, fold, scoring, hooks)
+        model, single = bundle.build(sample.seed, position), bundle.take([position])
+        on_test = cache(partial(_own_output, model, data, single, fold))
+        record = _fit_and_score(model, data, single, fold, scoring, hooks, on_test)
         result.records[position] = record
         result.paths.add(GENERIC)
         if scoring.stored and not record["fit_error"]:
             result.raw_outputs += _raw_outputs(model, data, bundle, fold)
         if scoring.loss and customers and not record["fit_error"]:
             try:
-                # Scoring may have transformed its own copy of these rows in place.
-                X = data.testing(fold.test, fold.train, bundle.pairwise)
-                values = respond(model, X, len(fold.test), scoring.loss.response)
-                loss = scoring.loss.by_output(
-                    values, customers.truth, customers.weights
-                )
-                if not np.isfinite(loss).all():
+                if not _keep_losses(result, {0: position}, on_test, customers, scoring):
                     raise ValueError(
-                        f"The mean loss on the test rows is {loss.mean()}."
+                        "It predicted NaN or infinity, or its loss is such."
                     )
-                result.losses[position] = loss
-                if scoring.keep_predictions:
-                    result.predictions[position] = values
             except Unplayable as error:
                 result.loss_errors[position] = result.unplayable = str(error)
             except Exception:
@@ -258,6 +251,43 @@ def _evaluate(
                     raise
                 result.loss_errors[position] = format_exc()
     return result
+
+
+def _own_output(
+    model: Any, data: Dataset, bundle: Bundle, fold: Fold, method: str
+) -> tuple[Any, Any]:
+    """Return a model's output on the test rows as a path would, and its classes."""
+    output = getattr(model, method)(
+        data.testing(fold.test, fold.train, bundle.pairwise)
+    )
+    if method == "predict_proba" and isinstance(output, list):  # one for each output
+        return [each[None] for each in output], model.classes_
+    return dense(output)[None], getattr(model, "classes_", None)
+
+
+def _keep_losses(
+    result: Evaluation,
+    positions: dict[int, int],
+    on_test: Responder,
+    customers: Customers,
+    scoring: Scoring,
+) -> list[int]:
+    """Keep the losses of some rows of the output, each under its candidate's position.
+
+    Returns the positions whose predictions and losses are finite.
+    """
+    assert scoring.loss is not None
+    response = scoring.loss.response
+    values, classes = on_test(response.method)
+    n_candidates = len(values[0] if isinstance(values, list) else values)
+    encoded = response.encode(values, (n_candidates, len(customers.truth)), classes)
+    losses = scoring.loss.by_output(encoded, customers.truth, customers.weights)
+    finite = np.isfinite(losses.sum(axis=1) + encoded.sum(axis=(1, 2)))
+    kept = {position: row for row, position in positions.items() if finite[row]}
+    result.losses |= {position: losses[row] for position, row in kept.items()}
+    if scoring.keep_predictions:
+        result.predictions |= {position: encoded[row] for position, row in kept.items()}
+    return list(kept)
 
 
 def _evaluate_by_path(
@@ -300,15 +330,7 @@ def _evaluate_by_path(
         p for p in range(len(bundle)) if all(v[p] is not None for v in found.values())
     ]
     if scoring.loss and customers:
-        response = scoring.loss.response
-        values, classes = on_test(response.method)
-        encoded = response.encode(values, (len(bundle), len(fold.test)), classes)
-        losses = scoring.loss.by_output(encoded, customers.truth, customers.weights)
-        finite = np.isfinite(losses.sum(axis=1)).tolist()
-        sure = [position for position in sure if finite[position]]
-        result.losses = {position: losses[position] for position in sure}
-        if scoring.keep_predictions:
-            result.predictions = {position: encoded[position] for position in sure}
+        sure = _keep_losses(result, {p: p for p in sure}, on_test, customers, scoring)
     for position in sure:
         result.records[position] = common | {k: v[position] for k, v in found.items()}
         result.paths.add(path.name)
@@ -339,6 +361,7 @@ def _fit_and_score(
     fold: Fold,
     scoring: Scoring,
     hooks: Hooks,
+    on_test: Responder,
 ) -> Record:
     """Fit `model` on the fold, and score it."""
     start = time.perf_counter()
@@ -363,9 +386,18 @@ def _fit_and_score(
             names = named_scorers(scorer)
             record[key] = dict.fromkeys(names, error_score) if names else error_score
             continue
-        params = cut_parameters(data.X, data.score_params, rows)
-        targets = data.targets(rows)
-        record[key] = call_scorer(model, features, targets, scorer, params, error_score)
+        score = None
+        # The game needs the test predictions too, so they are made once for both.
+        if scoring.loss and key == "test_scores" and known_metric(scorer, model):
+            with suppress(Exception):  # the scorer will fail in its own way
+                (score,) = score_by_path(on_test, bundle, scorer, data, rows)
+        if score is None:
+            params, targets = (
+                cut_parameters(data.X, data.score_params, rows),
+                data.targets(rows),
+            )
+            score = call_scorer(model, features, targets, scorer, params, error_score)
+        record[key] = score
         if key == "test_scores":
             record["score_time"] = time.perf_counter() - fitted
     return record

@@ -7,7 +7,8 @@ import numpy as np
 from .._engine.contest import BIAS2, LOSS, PAYOFF, SHARE, TIES
 from .._engine.resampling import Player
 from .._engine.scoreboard import Scoreboard
-from .._rules.responses import Floats
+from .._rules.responses import Floats, Indices
+from ..paths.bundle import Bundle
 from ..paths.pipeline import shares_last_step
 from .table import Mask
 
@@ -15,20 +16,19 @@ from .table import Mask
 RACE_LENGTH = 10
 #: A grid that takes this many fits per sample, or fewer, plays in full.
 SMALL_GRID = 6
-#: How many candidates besides the monopoly choice go on from the screening.
-N_CONTENDERS = 3
-#: The contenders play this many resamples, and the best of them the rest.
-FIRST_ROUND = 3
+#: A fifth of the candidates go on from the screening, but no fewer or more than these.
+N_CONTENDERS = (5, 12)
+
+
+def _is_one_fit(bundle: Bundle) -> bool:
+    """Tell whether all the bundle's candidates together cost about as much as one."""
+    return shares_last_step(bundle.path)
 
 
 def worth_racing(player: Player) -> bool:
     """Tell whether a race would spare enough fits to be worth its coarser payoffs."""
-    n_fits = sum(
-        1 if shares_last_step(bundle.path) else len(bundle)
-        for bundle in player.bundles
-        if not bundle.linear
-    )
-    return n_fits > SMALL_GRID
+    costs = (1 if _is_one_fit(b) else len(b) for b in player.bundles if not b.linear)
+    return sum(costs) > SMALL_GRID
 
 
 def race(
@@ -41,38 +41,43 @@ def race(
     """Fill the board in for every candidate that is `playing`.
 
     `ordinary` holds the predictions of each (candidate, fold's number) from its ordinary
-    fit. Only `allowed` candidates may be chosen, and `shares` weighs the folds.
+    fit. The contenders play one resample, the better ones a second, and the best the
+    rest. Only `allowed` candidates may be chosen, and `shares` weighs the folds.
     """
     player, lead = board.player, board.player.lead
     assert lead is not None
 
-    def with_mates(candidates: list[int]) -> list[int]:
+    def with_mates(candidates: Indices, among: Mask) -> Indices:
         """Add the candidates that the same fits serve."""
-        mates = [
-            each.indices
-            for each in player.bundles
-            if shares_last_step(each.path) and np.isin(each.indices, candidates).any()
-        ]
-        found = np.unique(np.concatenate([candidates, *mates])).astype(np.intp)
-        return found[playing[found]].tolist()
+        chosen = np.isin(np.arange(len(playing)), candidates)
+        for bundle in filter(_is_one_fit, player.bundles):
+            chosen[bundle.indices] |= (
+                chosen[bundle.indices].any() & among[bundle.indices]
+            )
+        return np.flatnonzero(chosen)
 
-    def best(candidates: Mask, count: int) -> list[int]:
+    def at(n_played: int) -> Mask:
+        """Tell who has played so often, and may still be chosen."""
+        found = allowed & (board.n_played == n_played)
+        found[list(player.log.failures)] = False
+        return found
+
+    def best(candidates: Mask, count: int) -> Indices:
+        """Return the best few. Equal payoffs mean one model under several names."""
         payoffs = np.nan_to_num(board.measures[PAYOFF] @ shares, nan=-np.inf)
-        order = np.argsort(-payoffs, kind="stable")
-        return order[(candidates & allowed)[order]][:count].tolist()
+        found = np.flatnonzero(candidates)
+        order = found[np.unique(-payoffs[found], return_index=True)[1]]
+        twins = np.isclose(payoffs[order], payoffs[lead], rtol=1e-12, atol=0)
+        return order[~twins][:count]
 
-    linear = [
-        i for each in player.bundles if each.linear for i in each.indices.tolist()
-    ]
-    board.play(np.array(with_mates([lead, *linear])))
-    waiting = playing & (board.n_played == 0)
-    _screen(board, ordinary, lead, waiting)
-    if contenders := with_mates(best(waiting, N_CONTENDERS)):
-        board.play(np.array(contenders), FIRST_ROUND)
-        running = board.n_played == FIRST_ROUND
-        running[list(player.log.failures)] = False
-        if leaders := with_mates(best(running, 1)):
-            board.play(np.array(leaders))
+    linear = [bundle.indices for bundle in player.bundles if bundle.linear]
+    board.play(with_mates(np.concatenate([[lead], *linear]), playing))
+    _screen(board, ordinary, lead, playing & (board.n_played == 0))
+    count = int(np.clip(len(playing) // 5, *N_CONTENDERS))
+    rounds = [(0, count, 1), (1, count * 2 // 5, 2), (2, 1, board.n_resamples)]
+    for n_played, count, up_to in rounds:
+        if len(chosen := best(at(n_played), count)):
+            board.play(with_mates(chosen, at(n_played)), up_to)
 
 
 def _screen(

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::competitive_sklearn.CompetitionWarning"
 )
 X, y = noisy_line(200)
-DEPTHS = {"max_depth": [1, 2, 4, 6, None]}
+DEPTHS = {"max_depth": [1, 2, 3, 4, 5, 6, 8, None]}
 LABELLED = make_classification(200, 6, random_state=0)
 
 
@@ -35,7 +35,7 @@ LABELLED = make_classification(200, 6, random_state=0)
         ),
         (
             RandomForestRegressor(),
-            {"n_estimators": [1, 2], "max_depth": [1, 6]},
+            {"n_estimators": [1, 2], **DEPTHS},
             (X, y),
             {},
         ),
@@ -58,26 +58,39 @@ def test_finishers_get_the_full_searchs_figures(estimator, grid, data, options):
         np.testing.assert_allclose(
             results[key][~dropped], full.cv_results_[key][~dropped]
         )
-        assert np.isfinite(results[key]).all()
+    assert np.isfinite(results["mean_test_payoff"]).all()
     np.testing.assert_array_equal(
         results["mean_test_score"], full.cv_results_["mean_test_score"]
     )
     ranks = results["rank_test_payoff"]
     assert ranks[dropped].min() > ranks[~dropped].max()
-    assert raced.best_payoff_ == results["mean_test_payoff"].max()
+    capped = results["loss_increase"] > 0.25
+    assert raced.best_payoff_ == results["mean_test_payoff"][~dropped & ~capped].max()
+    if "n_estimators" not in grid:  # a path can make them free
+        assert not results["n_resamples"][capped].any()
 
 
 def test_the_reported_resamples_are_the_fits_made(tmp_path):
     log = tmp_path / "fits"
     search = CompetitiveGridSearchCV(
-        Witness(log), {"depth": [1, 2, 3, 9]}, n_resamples="auto", cv=3, refit=False
+        Witness(log), {"depth": range(1, 13)}, cv=3, refit=False
     ).fit(X, y)
-    assert len(notes(log)) == 3 * (4 + search.cv_results_["n_resamples"].sum()) < 3 * 44
+    assert (
+        len(notes(log)) == 3 * (12 + search.cv_results_["n_resamples"].sum()) <= 3 * 37
+    )
 
 
-def test_a_linear_path_drops_nobody():
-    search = CompetitiveGridSearchCV(Ridge(), {"alpha": [1, 1e4]}, n_resamples="auto")
-    assert not search.fit(X, y).cv_results_["dropped"].any()
+@pytest.mark.parametrize(
+    ("estimator", "grid"),
+    [
+        (Ridge(), {"alpha": np.logspace(0, 4, 20)}),
+        (RandomForestRegressor(max_depth=2), {"n_estimators": range(1, 9)}),
+        (DecisionTreeRegressor(), {"max_depth": [1, 3, None]}),
+    ],
+)
+def test_cheap_candidates_and_small_grids_play_in_full(estimator, grid):
+    search = CompetitiveGridSearchCV(estimator, grid, cv=2).fit(X, y)
+    assert set(search.cv_results_["n_resamples"]) == {10}
 
 
 @pytest.mark.parametrize("grid", [{"max_depth": [2]}, DEPTHS])
@@ -95,18 +108,23 @@ def test_a_leader_that_fails_late_gives_way():
     class Tiring(DecisionTreeRegressor):
         def fit(self, X, y, check_input=True):
             seen.append(self.max_depth)
-            if self.max_depth == 4 and seen.count(4) > 8:
+            if self.max_depth == 4 and seen.count(4) > 10:
                 raise RuntimeError("worn out")
             return super().fit(X, y)
 
     search = CompetitiveGridSearchCV(
-        Tiring(), {"max_depth": [1, 2, 4]}, opponents=Ridge(), cv=2, n_resamples="auto"
+        Tiring(),
+        {"max_depth": [1, 2, 4], "random_state": [0, 1, 2]},
+        opponents=Ridge(),
+        cv=2,
+        n_resamples="auto",
     )
     # The monopoly choice is the shallowest tree, so that the deepest has to race.
     search.set_params(scoring=lambda tree, X, y: -tree.max_depth, loss="squared_error")
+    search.set_params(refit=SelectionRule())
     with pytest.warns(match="worn out"):
         search.fit(X, y)
-    assert search.best_index_ != 2
+    assert search.best_params_["max_depth"] != 4
     assert search.cv_results_["n_resamples"][search.best_index_] == 10
 
 
@@ -115,7 +133,7 @@ def test_the_race_is_among_the_candidates_that_a_rule_allows():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(600, 1))
     y = 5 * X[:, 0] + 5 * (rng.uniform(size=600) < 0.08)
-    grid = {"min_samples_leaf": [1, 8, 40]}
+    grid = {"min_samples_leaf": [1, 8, 40, 60, 80, 100, 150]}
     rule = SelectionRule(max_loss_increase=0.3)
     full, raced = (
         CompetitiveGridSearchCV(
@@ -123,5 +141,24 @@ def test_the_race_is_among_the_candidates_that_a_rule_allows():
         ).fit(X, y)
         for n in (10, "auto")
     )
-    assert full.cv_results_["rank_test_payoff"].tolist() == [1, 2, 3]
+    assert full.cv_results_["rank_test_payoff"][0] == 1
     assert raced.best_index_ == full.best_index_ == 1
+    assert raced.cv_results_["n_resamples"][0] == 0
+    assert "ruled out min_samples_leaf=1," in raced.summary().note
+
+
+def test_a_screened_payoff_is_that_of_the_ordinary_fit_beside_the_monopolys():
+    logs = y + np.random.default_rng(0).normal(size=len(y))
+    cv = [(np.arange(100), np.arange(100, 200))]
+    tree = DecisionTreeRegressor(random_state=0)
+    search = CompetitiveGridSearchCV(tree, DEPTHS, cv=cv, market="prize")
+    results = search.fit(X, y, opponent_predictions=logs).cv_results_
+    fits = (tree.set_params(**p).fit(X[:100], y[:100]) for p in results["params"])
+    errors = np.abs([fit.predict(X[100:]) - y[100:] for fit in fits])
+    shares = (errors < np.abs(logs - y)[100:]).mean(axis=1)
+    screened = results["n_resamples"] == 0
+    assert screened.any()
+    gains = shares - shares[search.monopoly_index_]
+    np.testing.assert_allclose(
+        results["payoff_gain"][screened], gains[screened], atol=1e-12
+    )
