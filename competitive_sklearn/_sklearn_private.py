@@ -110,7 +110,9 @@ def has_callbacks(estimator: Any) -> bool:
 
 def callback_metadata(routed: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
     """Return what a search's callbacks get at a task's begin, and at its end."""
-    if "callback" in routed:  # from scikit-learn 1.10 on
+    # Callbacks are routed to from scikit-learn 1.10 on. With no `params`, `routed` is a
+    # stand-in that has every key, and `in` would never end.
+    if params and "callback" in routed:
         hooks = ("on_fit_task_begin", "on_fit_task_end")
         return [dict(routed.callback.get(hook) or {}) for hook in hooks]
     weights = params.get("sample_weight")
