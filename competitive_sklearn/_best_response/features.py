@@ -7,10 +7,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
-from .._rules.responses import Floats
+from .._rules.responses import Floats, dense
 
-MOST_COLUMNS = 64
+#: Of more columns, those are kept that go best with the target on `SCREENED_ROWS` rows.
+MOST_COLUMNS, SCREENED_ROWS = 64, 5000
+#: The quantiles between which a feature has enough rows to be learned.
+USUAL_RANGE = (0.005, 0.995)
 #: A column of text gives an indicator to this many of its commonest values.
 MOST_LEVELS = 32
 #: The attributes under which a meta-estimator keeps the model that reads `X`.
@@ -35,52 +39,75 @@ def preprocessing(model: Any) -> Any:
 
 
 class Encoder:
-    """Turns any features into at most `MOST_COLUMNS` standardised columns with no gaps."""
+    """Turns any features into a few standardised columns with no gaps."""
 
     def __init__(self, X: Any, y: Floats):
         table = _table(X)
-        self.levels: dict[int, pd.Index] = {}
+        self.names = getattr(table, "columns", None)
+        #: Each column's position in `X`, and the text that it indicates, if any.
+        self.sources: list[tuple[int, str | None]] = []
         if isinstance(table, pd.DataFrame):
             for position, (_, column) in enumerate(table.infer_objects().items()):
+                levels = [None]
                 if not pd.api.types.is_numeric_dtype(column):
                     counts = column.astype(str).value_counts()[:MOST_LEVELS]
-                    self.levels[position] = counts.index[counts > 2]
-        numbers = self._numbers(table)
-        self.columns = _most_correlated(numbers, y)
-        chosen = self._chosen(numbers)
-        gaps = ~np.isfinite(chosen)
-        self.fill = np.ma.median(np.ma.array(chosen, mask=gaps), axis=0).filled(0)
+                    levels = counts.index[counts > 2]
+                self.sources += [(position, level) for level in levels]
+        else:
+            self.sources = [(position, None) for position in range(table.shape[1])]
+        if len(self.sources) > MOST_COLUMNS:
+            rows = np.arange(0, len(y), -(-len(y) // SCREENED_ROWS))
+            best = _most_correlated(self._numbers(_safe_indexing(table, rows)), y[rows])
+            self.sources = [self.sources[number] for number in best]
+
+        numbers = dense(self._numbers(table))
+        gaps = ~np.isfinite(numbers)
+        self.fill = np.ma.median(np.ma.array(numbers, mask=gaps), axis=0).filled(0)
         self.flagged = np.flatnonzero(gaps.sum(axis=0) > 2)
-        filled = self._filled(chosen)
-        self.low, self.high = np.quantile(filled, [0.005, 0.995], axis=0)
-        filled = filled.clip(self.low, self.high)
-        self.mean = filled.mean(axis=0)
-        self.scale = np.where(self.high > self.low, filled.std(axis=0), np.inf)
+        filled = self._filled(numbers)
+        low, high = np.quantile(filled, USUAL_RANGE, axis=0)
+        usual = filled.clip(low, high)
+        self.mean = usual.mean(axis=0)
+        self.scale = np.where(high > low, usual.std(axis=0), np.inf)
+        self.limits = 2 * low - high, 2 * high - low
 
     def __call__(self, X: Any) -> Floats:
-        filled = self._filled(self._chosen(self._numbers(_table(X))))
-        return (filled.clip(self.low, self.high) - self.mean) / self.scale
+        table = _table(X)
+        if self.names is not None and isinstance(table, pd.DataFrame):
+            # Some models go by the names of the columns, and not by their order.
+            moved = not table.columns.equals(self.names) and self.names.is_unique
+            table = (
+                table[self.names]
+                if moved and self.names.isin(table.columns).all()
+                else table
+            )
+        filled = self._filled(dense(self._numbers(table)))
+        return (filled.clip(*self.limits) - self.mean) / self.scale
 
     def _numbers(self, table: Any) -> Any:
-        if sparse.issparse(table) or not (self.levels or _has_objects(table)):
-            return table if sparse.issparse(table) else np.asarray(table, dtype=float)
-        parts = []
-        for position, (_, column) in enumerate(pd.DataFrame(table).items()):
-            if (levels := self.levels.get(position)) is None:
-                numbers = pd.to_numeric(column, errors="coerce")
-                parts.append(numbers.to_numpy(float, na_value=np.nan))
+        """Return the `sources` as floats, in a sparse matrix if `table` is one."""
+        positions = [position for position, _ in self.sources]
+        if not isinstance(table, pd.DataFrame):
+            return table[:, positions].astype(float)
+        numbers = np.empty((len(table), len(positions)), order="F")
+        for number, (position, level) in enumerate(self.sources):
+            if not number or position != positions[number - 1]:
+                column = table.iloc[:, position]
+                if level is None:
+                    column = pd.to_numeric(column, errors="coerce")
+                else:
+                    codes, texts = pd.factorize(
+                        column.astype(str), use_na_sentinel=False
+                    )
+            if level is None:
+                numbers[:, number] = column.to_numpy(float, na_value=np.nan)
             else:
-                codes = levels.get_indexer(column.astype(str))
-                parts.append(codes[:, None] == np.arange(len(levels)))
-        return np.column_stack(parts).astype(float, copy=False)
+                numbers[:, number] = (texts == level)[codes]
+        return numbers
 
-    def _chosen(self, numbers: Any) -> Floats:
-        chosen = numbers[:, self.columns]
-        return chosen.toarray() if sparse.issparse(chosen) else chosen
-
-    def _filled(self, chosen: Floats) -> Floats:
-        known = np.isfinite(chosen)
-        return np.hstack([np.where(known, chosen, self.fill), known[:, self.flagged]])
+    def _filled(self, numbers: Floats) -> Floats:
+        known = np.isfinite(numbers)
+        return np.hstack([np.where(known, numbers, self.fill), known[:, self.flagged]])
 
 
 def _table(X: Any) -> Any:
@@ -94,16 +121,8 @@ def _table(X: Any) -> Any:
     return array if array.dtype.kind in "biuf" else pd.DataFrame(array)
 
 
-def _has_objects(table: Any) -> bool:
-    return isinstance(table, pd.DataFrame) and not all(
-        isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in table.dtypes
-    )
-
-
 def _most_correlated(numbers: Any, y: Floats) -> Any:
     """Return the positions of the columns that follow the ranks of `y` best."""
-    if numbers.shape[1] <= MOST_COLUMNS:
-        return np.arange(numbers.shape[1])
     if not sparse.issparse(numbers):
         numbers = np.ma.masked_invalid(numbers)
         numbers = (numbers - numbers.mean(axis=0)).filled(0)

@@ -129,8 +129,12 @@ class Moves:
         moved = here.anchors[(*rows, anchor)] + way * step
         if self.prices:
             return moved
+        # Stay within the targets seen, unless the wrapped model has left them.
         plain = here.anchors[..., 0]
-        return moved.clip(np.minimum(plain, self.low), np.maximum(plain, self.high))
+        low = np.where(plain < self.low, plain - self.unit, self.low)
+        return moved.clip(
+            low, np.where(plain > self.high, plain + self.unit, self.high)
+        )
 
 
 def _nearest(options: Floats, target: Floats) -> Floats:

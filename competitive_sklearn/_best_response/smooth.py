@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._rules.responses import Floats, Indices
+from .features import USUAL_RANGE
 
 KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 N_BUMPS = 100
@@ -24,6 +25,8 @@ class Smooth:
 
     def __init__(self, X: Floats, y: Floats, weights: Floats):
         n_features = X.shape[1]
+        self.low, self.high = np.quantile(X, USUAL_RANGE, axis=0)
+        X = X.clip(self.low, self.high)
         knots = np.quantile(X, KNOTS, axis=0, method="nearest")
         inside = (knots > X.min(axis=0)) & (knots < X.max(axis=0))
         inside[1:] &= knots[1:] > knots[:-1]
@@ -55,13 +58,20 @@ class Smooth:
         self.of_bumps = whiten @ middle[len(families) :]
         self.log_range = np.quantile(lines @ self.of_lines[:, 1], [0.01, 0.99])
 
+        # Beyond a feature's usual range, as with a date, go on at its mean slope.
+        self.slopes, alone = np.zeros(n_features), np.eye(n_features)
+        rises = self(alone * self.high)[0] - self(alone * self.low)[0]
+        self.slopes = rises / np.where(self.high > self.low, self.high - self.low, 1)
+
     def __call__(self, X: Floats) -> tuple[Floats, Floats]:
         """Return the middle of the target and the usual size of an error, by row."""
         found = np.empty((len(X), 2))
         for start in range(0, len(X), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            found[rows] = self._lines(X[rows]) @ self.of_lines
-            found[rows, 0] += self._bumps(X[rows]) @ self.of_bumps
+            usual = X[rows].clip(self.low, self.high)
+            found[rows] = self._lines(usual) @ self.of_lines
+            found[rows, 0] += self._bumps(usual) @ self.of_bumps
+            found[rows, 0] += (X[rows] - usual) @ self.slopes
         return found[:, 0], np.exp(found[:, 1].clip(*self.log_range))
 
     def _lines(self, X: Floats) -> Floats:
