@@ -8,7 +8,7 @@ import numpy as np
 
 from .._inputs.checks import check_rows, check_target
 from .._rules.responses import Floats
-from .canvas import axes
+from .canvas import axes, legend_above
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,25 +59,18 @@ class BestResponseDisplay:
         self.ax_ = ax = axes(ax, figsize=(7, 4))
         self.figure_ = ax.figure
         plain, moves = np.asarray(self.predictions), np.asarray(self.moves)
-        style: dict[str, Any] = {
-            "s": 12,
-            "alpha": 0.6,
-            "linewidths": 0,
-            "rasterized": True,
-        }
-        ax.axhline(0, color="black", linewidth=0.8)
-        if self.y is None:
-            ax.scatter(plain, moves, **style)
-        else:
+        colours = np.full(len(moves), "C0")
+        if self.y is not None:
             closer = np.abs(plain + moves - self.y) < np.abs(plain - self.y)
-            for rows, name in (
-                (closer, "closer to the target"),
-                (~closer, "not closer"),
-            ):
-                label = f"{name} ({rows.mean():.0%})"
-                ax.scatter(plain[rows], moves[rows], label=label, **style)
-            ax.legend(
-                loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False
-            )
+            colours[~closer] = "C1"
+            labels = [
+                f"closer to the target ({closer.mean():.0%})",
+                f"not closer ({1 - closer.mean():.0%})",
+            ]
+            handles = [ax.plot([], [], "o", color=each)[0] for each in ("C0", "C1")]
+            legend_above(ax, handles, labels)
+        ax.axhline(0, color="black", linewidth=0.8)
+        # One collection for all the rows, so that neither colour hides the other.
+        ax.scatter(plain, moves, 12, colours, alpha=0.6, linewidths=0, rasterized=True)
         ax.set(xlabel="the wrapped model's prediction", ylabel="move")
         return self

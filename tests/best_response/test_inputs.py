@@ -194,8 +194,8 @@ def test_refusals(model, y, message):
 def test_the_display_draws_every_move():
     model = quick().fit(X, Y)
     display = BestResponseDisplay.from_estimator(model, X, Y)
-    closer, others = (dots.get_offsets() for dots in display.ax_.collections)
+    (dots,) = display.ax_.collections
     plain, moved = model.estimator_.predict(X), model.predict(X)
-    rows = abs(moved - Y) < abs(plain - Y)
-    assert_allclose(closer, np.c_[plain, moved - plain][rows])
-    assert_allclose(others, np.c_[plain, moved - plain][~rows])
+    assert_allclose(dots.get_offsets(), np.c_[plain, moved - plain])
+    blue = dots.get_facecolors()[:, 2] > 0.5
+    assert_array_equal(blue, abs(moved - Y) < abs(plain - Y))
