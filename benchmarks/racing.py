@@ -1,109 +1,115 @@
-"""``n_resamples="auto"`` against the full search, on tree and forest grids.
+"""The default search on grids that no fast path serves: its speed, and its choice.
 
-Run ``python -m benchmarks.racing [case ...] [--trials N] [--first-seed S]``. A trial's
-seed sets the folds, the resamples and the trees. None of these pairs of data and grid
-was used to tune the rule.
+Run ``python -m benchmarks.racing [speed] [quality]``. The race's rule was settled on
+other seeds, and on 400 rows.
 """
 
-import argparse
+import sys
 import warnings
+from functools import partial
 
 import numpy as np
-from competitive_sklearn._front.choice import standard_error
-from competitive_sklearn._front.splits import split_rows
-from sklearn import datasets
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.model_selection import KFold
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from lightgbm import LGBMRegressor
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.preprocessing import scale
+from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
 
-from benchmarks.harness import header, row
-from competitive_sklearn import CompetitionWarning, CompetitiveGridSearchCV
-from examples import real_data
+from benchmarks.harness import best_times, header, row
+from benchmarks.true_game import mean_and_error, payoff, population
+from competitive_sklearn import CompetitiveGridSearchCV
 
-TREES = {"max_depth": [2, 3, 4, 6, 9, None], "min_samples_leaf": [1, 3, 8, 20, 50]}
-FORESTS = {
-    "max_depth": [2, 4, None],
-    "min_samples_leaf": [1, 4, 12, 40],
-    "max_features": [0.3, 0.8],
+RATES, LEAVES, SIZES = [0.03, 0.06, 0.1, 0.2, 0.3], [3, 5, 8, 15, 31], [5, 10, 20, 40]
+#: Each estimator, a grid of 25 candidates, and a third parameter that makes it 100.
+MODELS = {
+    "LightGBM": (
+        LGBMRegressor(n_estimators=50, verbose=-1, n_jobs=1),
+        {"learning_rate": RATES, "num_leaves": LEAVES},
+        {"min_child_samples": SIZES},
+    ),
+    "HistGradientBoosting": (
+        HistGradientBoostingRegressor(max_iter=30),
+        {"learning_rate": RATES, "max_leaf_nodes": LEAVES},
+        {"min_samples_leaf": SIZES},
+    ),
+    "forest": (
+        RandomForestRegressor(10),
+        {"max_depth": [3, 5, 8, 12, None], "max_features": [0.2, 0.3, 0.5, 0.7, 1.0]},
+        {"min_samples_leaf": [1, 3, 10, 30]},
+    ),
+    "SVR": (
+        SVR(),
+        {"C": [0.1, 0.3, 1, 3, 10], "gamma": [0.003, 0.01, 0.03, 0.1, 0.3]},
+        {"epsilon": [0.02, 0.05, 0.1, 0.3]},
+    ),
+    "tree": (
+        DecisionTreeRegressor(),
+        {"max_depth": [2, 3, 5, 8, None], "min_samples_leaf": [2, 5, 10, 20, 40]},
+        {},
+    ),
 }
+POPULATIONS = ("housing", "white_wine", "insurance", "friedman20")
+#: How many trials each model gets on each population.
+TRIALS = {"tree": 12, "SVR": 4, "LightGBM": 3}
 
 
-def houses():
-    X, y = real_data.housing(real_data.FOLDER if real_data.FOLDER.is_dir() else None)
-    return X.to_numpy()[::40, :8], y.to_numpy()[::40]
+def shuffled(name, seed):
+    X, y = population(name, False)
+    order = np.random.default_rng(seed).permutation(len(y))
+    return scale(X)[order], scale(y)[order]
 
 
-def tumours():
-    X, y = datasets.load_breast_cancer(return_X_y=True)
-    return X[:, :10], y
+def speed():
+    header("Model", "Data", "Candidates", "Ours (s)", "GridSearchCV (s)", "Ratio")
+    for name, (model, grid, third) in list(MODELS.items())[:4]:
+        for data, size, candidates in [
+            ("housing", 2000, grid),
+            ("white_wine", 1000, grid),
+            ("white_wine", 1000, grid | third),
+        ]:
+            X, y = (each[:size] for each in shuffled(data, 0))
+            searches = CompetitiveGridSearchCV, GridSearchCV
+            jobs = [partial(each(model, candidates).fit, X, y) for each in searches]
+            ours, peer = best_times(*jobs, repeats=1)
+            count = np.prod([len(values) for values in candidates.values()])
+            row(name, f"{data}, {size}", count, ours, peer, peer / ours)
 
 
-def curves():
-    return datasets.make_friedman3(500, noise=0.1, random_state=0)
+def trial(model, grid, name, seed, size=300):
+    """Return the raced and the full choice's gain in the full game, then on new rows."""
+    X, y = shuffled(name, seed)
+    ours, theirs, rest = slice(size), slice(size, 2 * size), slice(2 * size, 5000)
+    make = partial(CompetitiveGridSearchCV, model, grid, cv=KFold(5), random_state=seed)
+    raced, full = (make(n_resamples=n).fit(X[ours], y[ours]) for n in ("auto", 10))
+    opposed = make(opponents=[]).fit(X[theirs], y[theirs]).predict(X[rest])
+    plain = clone(model).set_params(**full.monopoly_params_).fit(X[ours], y[ours])
+    new = [
+        payoff(m.predict(X[rest]), opposed, y[rest], 9) for m in (raced, full, plain)
+    ]
+    gains = full.cv_results_["payoff_gain"][[raced.best_index_, full.best_index_]]
+    return 100 * np.array([*gains / full.reward_, new[0] - new[2], new[1] - new[2]])
 
 
-#: Each case's estimator, grid, data and number of trials.
-CASES = {
-    "tree-housing": (DecisionTreeRegressor(), TREES, houses, 12),
-    "tree-cancer": (DecisionTreeClassifier(), TREES, tumours, 12),
-    "tree-friedman": (DecisionTreeRegressor(), TREES, curves, 12),
-    "forest-housing": (RandomForestRegressor(5), FORESTS, houses, 4),
-    "forest-cancer": (RandomForestClassifier(5), FORESTS, tumours, 4),
-}
-
-
-def trial(estimator, grid, X, y, seed):
-    """Return the race's two shares of the fits, and three verdicts on its choice."""
-    cv = KFold(5, shuffle=True, random_state=seed)
-    full, raced = (
-        CompetitiveGridSearchCV(
-            estimator, grid, n_resamples=n, cv=cv, random_state=seed, refit=False
-        ).fit(X, y)
-        for n in (10, "auto")
-    )
-    played = raced.cv_results_["n_resamples"].mean()
-    payoffs = np.array([full.cv_results_[f"split{i}_test_payoff"] for i in range(5)]).T
-    best = payoffs[full.best_index_]
-    gaps = best - payoffs[raced.best_index_]
-    return (
-        (played + 1) / 11,
-        played / 10,
-        gaps.mean() <= best.std() / np.sqrt(5),
-        gaps.mean() <= standard_error(gaps, split_rows(cv, X, y, False, {})),
-        raced.best_index_ == full.best_index_,
-    )
-
-
-def report(name, trials):
-    shares, verdicts = np.mean(trials, axis=0)[:2], np.sum(trials, axis=0)[2:]
-    row(name, *shares, *(f"{count:.0f}/{len(trials)}" for count in verdicts))
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}")
-    parser.add_argument("--trials", type=int)
-    parser.add_argument("--first-seed", type=int, default=1)
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore", CompetitionWarning)
-    header(
-        "Case",
-        "Share of all fits (target 0.333)",
-        "Share of resampled fits",
-        "Within one SE of the best payoff (target 95%)",
-        "Within one paired SE",
-        "Same choice",
-    )
-    everything = []
-    for name in arguments.cases or CASES:
-        estimator, grid, load, n_trials = CASES[name]
-        seeds = arguments.first_seed + np.arange(arguments.trials or n_trials)
-        X, y = load()
-        trials = [trial(estimator, grid, X, y, seed) for seed in seeds.tolist()]
-        report(name, trials)
-        everything += trials
-    report("all", everything)
+def quality():
+    header("Model", "Trials", "Gain kept", "New rows: raced", "full", "difference")
+    found = {}
+    for name, count in TRIALS.items():
+        model, grid, _ = MODELS[name]
+        if name == "tree":
+            model = clone(model).set_params(random_state=0)
+        seeds = range(100, 100 + count)
+        found[name] = [trial(model, grid, p, s) for p in POPULATIONS for s in seeds]
+    for name, trials in (found | {"all": np.concatenate([*found.values()])}).items():
+        raced, full, *new = np.transpose(trials)
+        means = (mean_and_error(each) for each in (*new, new[0] - new[1]))
+        cells = ("{:+.2f} ± {:.2f}".format(*each) for each in means)
+        row(name, len(trials), f"{raced.sum() / full.sum():.0%}", *cells)
 
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    for part in (speed, quality):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

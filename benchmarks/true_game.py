@@ -1,11 +1,11 @@
 """Does the competitive choice pay on new data?
 
-Run ``python -m benchmarks.true_game``. In each trial we and a rival get separate small
-samples of a population. The rival ships its ordinary search's choice. Each of our
-candidates is fitted on our whole sample and plays that rival on the remaining rows, with
+Run ``python -m benchmarks.true_game``. In each trial we and an opponent get separate small
+samples of a population. The opponent ships its ordinary search's choice. Each of our
+candidates is fitted on our whole sample and plays that opponent on the remaining rows, with
 a payoff computed here and not by the library. Gains are over the candidate that
-`GridSearchCV` would choose on our sample, in percent of the reward. "cautious" is the
-first scheme with ``refit=SelectionRule(min_gain_se=0.5)``.
+`GridSearchCV` would choose on our sample, in percent of the reward. "uncapped" is the
+first scheme with ``refit=SelectionRule()``.
 """
 
 import argparse
@@ -159,8 +159,8 @@ def play(case, seed, schemes):
     rest = rest[:N_CUSTOMERS]
 
     # With no opponents the search is `GridSearchCV`, on the fast paths.
-    rival = CompetitiveGridSearchCV(estimator, grid, opponents=[])
-    rival.fit(X[theirs], y[theirs])
+    opponent = CompetitiveGridSearchCV(estimator, grid, opponents=[])
+    opponent.fit(X[theirs], y[theirs])
     fits = (
         clone(estimator).set_params(**{parameter: value}).fit(X[ours], y[ours])
         for value in values
@@ -178,9 +178,9 @@ def play(case, seed, schemes):
     results = {scheme: search.cv_results_ for scheme, search in searches.items()}
     first = results[schemes[0]]
     return Trial(
-        payoff(predictions, rival.predict(X[rest]), y[rest], reward),
+        payoff(predictions, opponent.predict(X[rest]), y[rest], reward),
         int(first["rank_test_score"].argmin()),
-        choices | {"cautious": SelectionRule(min_gain_se=0.5)(first)},
+        choices | {"uncapped": SelectionRule()(first)},
         results,
     )
 
@@ -250,7 +250,7 @@ def main():
                 joblib.dump(list(map(vars, trials)), options.save / f"{case}.joblib")
             yield case, trials
 
-    report(played(), [*options.scheme, "cautious"])
+    report(played(), [*options.scheme, "uncapped"])
 
 
 if __name__ == "__main__":

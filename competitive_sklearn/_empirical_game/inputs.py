@@ -13,9 +13,8 @@ from .._engine.cache import open_memory
 from .._engine.generated import Generated
 from .._engine.market import Market
 from .._engine.resampling import Player
-from .._exceptions import BadArgument, Unplayable
+from .._exceptions import BadArgument
 from .._inputs import checks
-from .._inputs.estimators import check_estimates_target
 from .._inputs.folds import split_rows
 from .._inputs.generated import check_generate, read_count
 from .._inputs.limits import check_count, check_size
@@ -116,12 +115,6 @@ def prepare(arguments: Mapping[str, Any], sides: Sequence[Side]) -> GameInputs:
     plans = [
         plan(s.estimator, candidates[n], data, player=n) for n, s in enumerate(sides)
     ]
-    for bundles, names in zip(plans, NAMES, strict=False):
-        try:
-            for bundle in bundles:
-                check_estimates_target(bundle.estimator)
-        except Unplayable as error:
-            raise Unplayable(f"The {names[0]} cannot play: {error}") from None
     everyone = [bundle for bundles in plans for bundle in bundles]
     checks.check_kernel(X, everyone)
     samplers: Sequence[Sampler | Generated]

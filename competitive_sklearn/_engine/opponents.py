@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from .._exceptions import Unplayable
 from .._rules.responses import Floats, Response
 from .._rules.samples import Fold, Sampler
 from .resampling import Fits, Player, fit_resamples
@@ -44,10 +45,13 @@ class TrainedOpponent:
     ) -> Iterator[Fits]:
         """Yield its fits on each fold."""
         resamples = range(n_resamples)
-        for fits in fit_resamples(workers, self.player, folds, resamples, response):
-            for reason in fits.predictions.failures.values():
-                raise opponent_failed(self.player.name, reason)
-            yield fits
+        try:
+            for fits in fit_resamples(workers, self.player, folds, resamples, response):
+                for reason in fits.predictions.failures.values():
+                    raise opponent_failed(self.player.name, reason)
+                yield fits
+        except Unplayable as error:
+            raise opponent_failed(self.player.name, error) from None
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def _cores(estimator: Any) -> Iterator[Any]:
         estimator = getattr(estimator, "estimator", None) if last is None else last
 
 
-def check_estimates_target(estimator: Any) -> None:
+def check_estimates_target(estimator: Any, name: str = "estimator") -> None:
     """Refuse an estimator whose predictions are not meant to be close to `y`."""
     cause = None if may_have(estimator, "predict") else "has no predict"
     if hasattr(estimator, "__sklearn_tags__"):
@@ -112,8 +112,10 @@ def check_estimates_target(estimator: Any) -> None:
         if ranker or objective.startswith(SCORING_OBJECTIVES):
             cause = "predicts a score that only orders the rows"
     if cause:
-        raise Unplayable(
-            f"{type(estimator).__name__} {cause}, so it has no loss per customer."
+        # A search can go on without its game, but not without an opponent it was given.
+        raise (Unplayable if name == "estimator" else ValueError)(
+            f"{name[0].upper()}{name[1:]} ({type(estimator).__name__}) {cause}, so it "
+            "has no loss per customer."
         )
 
 

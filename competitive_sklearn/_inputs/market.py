@@ -72,8 +72,11 @@ def build_market(
     """
     ours = [*(bundle.estimator for bundle in bundles), *models]
     everyone = [*ours, *(each.estimator for each in options.opponents)]
-    for estimator in everyone:
-        kinds.check_estimates_target(estimator)
+    names = ["opponent" if bundle.player else "estimator" for bundle in bundles]
+    names += ["estimator"] * len(models)
+    names += [f"the opponent {each.name}" for each in options.opponents]
+    for estimator, name in zip(everyone, names, strict=True):
+        kinds.check_estimates_target(estimator, name)
     labels = target = check_target(data.y)
     weights = check_weights(weights, len(target))
     played = ~kinds.unlabelled(everyone, target)
@@ -85,9 +88,6 @@ def build_market(
 
     classifier = kinds.holds_classes(ours or everyone, target)
     loss = _loss(options, ours, target, classifier, logged)
-    names = ["opponent" if bundle.player else "estimator" for bundle in bundles]
-    names += ["estimator"] * len(models)
-    names += [f"the opponent {each.name}" for each in options.opponents]
     for estimator, name in zip(everyone, names, strict=True):
         kinds.check_can_play(estimator, name, loss)
     rule = _rule(options, loss, target, weights, classifier)

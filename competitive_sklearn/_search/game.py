@@ -222,4 +222,10 @@ def second_thoughts(outcome: Outcome, chosen: int, search: Any) -> list[Warning]
             f"The chosen candidate's ordinary loss is {increase:.0%} above the monopoly "
             "choice's. To cap the rise, use refit=SelectionRule(max_loss_increase=...)."
         )
+    if outcome.equilibrium is not None and not outcome.equilibrium.exact:
+        messages.append(
+            "No candidate is an equilibrium when every firm runs it: some firm always "
+            "gains by differing. The choice is the one that it pays least to leave; see "
+            "equilibrium_regret_."
+        )
     return [CompetitionWarning(message) for message in messages]

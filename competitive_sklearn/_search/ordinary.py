@@ -242,7 +242,7 @@ def _evaluate(
             try:
                 if not _keep_losses(result, {0: position}, on_test, customers, scoring):
                     raise ValueError(
-                        "It predicted NaN or infinity, or its loss is such."
+                        "Its predictions or their mean loss are NaN or infinite."
                     )
             except Unplayable as error:
                 result.loss_errors[position] = result.unplayable = str(error)
@@ -392,10 +392,8 @@ def _fit_and_score(
             with suppress(Exception):  # the scorer will fail in its own way
                 (score,) = score_by_path(on_test, bundle, scorer, data, rows)
         if score is None:
-            params, targets = (
-                cut_parameters(data.X, data.score_params, rows),
-                data.targets(rows),
-            )
+            params = cut_parameters(data.X, data.score_params, rows)
+            targets = data.targets(rows)
             score = call_scorer(model, features, targets, scorer, params, error_score)
         record[key] = score
         if key == "test_scores":

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._exceptions import Unplayable
 from .._rules.responses import Floats, Indices, Response
 from .._rules.samples import Sample
 from .base import LinearPath, Path, StepAside
@@ -119,8 +120,8 @@ def predict_bundle(
                 model = fit_candidate(bundle, position, data, sample)
                 X = data.testing(test, sample.rows, bundle.pairwise)
                 values[slot] = respond(model, X, len(test), response)
-            except Exception:
-                if strict:
+            except Exception as error:
+                if strict or isinstance(error, Unplayable):
                     raise
                 values[slot] = 0
                 result.failures[position, number] = format_exc()

@@ -79,7 +79,10 @@ def float_matrix(
 
 def float_targets(y: Any) -> Floats | None:
     """Return `y` as (n_rows, n_outputs) in float64, if it is dense and finite."""
-    if hasattr(y, "toarray") or np.ndim(y) not in (1, 2):
+    try:
+        if hasattr(y, "toarray") or np.ndim(y) not in (1, 2):
+            return None
+    except ValueError:  # sequences of different lengths
         return None
     return float_matrix(as_columns(y), single=True)
 

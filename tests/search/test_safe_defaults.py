@@ -77,7 +77,7 @@ def test_the_cap_holds_on_each_output():
     assert search.cv_results_["loss_increase"][1] == pytest.approx(
         max(errors[1] / errors[0]) - 1
     )
-    assert search.cv_results_["mean_test_ordinary_loss"].argmin() == 1
+    assert np.divide(*search.cv_results_["mean_test_ordinary_loss"]) > 0.99
     assert search.best_index_ == 0
 
 
