@@ -1,5 +1,6 @@
 """The rows of a scorer's `fit`, and what opponents trained on parts of them predict."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,9 +8,11 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.utils import _safe_indexing
 
+from .._engine.log import redraw_warnings
 from .._engine.market import Market
 from .._engine.workers import Task, Workers
 from .._inputs.checks import check_target
@@ -72,10 +75,13 @@ class History:
             raise ValueError(
                 "X needs at least 2 distinct rows and groups to train opponents."
             )
-        # An opponent may need rare rows that these folds keep together; a deal spreads them.
-        with suppress(ValueError):
-            if units.max() + 1 == len(units):
-                return self._train_ahead(self._usual_splits())
+        if known.groups is None:
+            tests = self._usual_tests()
+            trains = [np.flatnonzero(~np.isin(units, units[test])) for test in tests]
+            if 2 * min(map(len, trains), default=0) > len(units):
+                # An opponent may need rare rows that lie together; a deal spreads them.
+                with suppress(ValueError):
+                    return self._train_ahead(list(zip(trains, tests, strict=True)))
         _, (whole,) = self._market([(np.arange(len(units)),) * 2], self.data)
         rng = np.random.default_rng(self.options.entropy)
         parts = deal(replace(whole, groups=units), [1] * N_FOLDS, rng)
@@ -84,14 +90,15 @@ class History:
             [(np.flatnonzero(~t), np.flatnonzero(t)) for t in tests]
         )
 
-    def _usual_splits(self) -> list[Split]:
+    def _usual_tests(self) -> list[Indices]:
+        """Return the test rows of scikit-learn's default folds, if each can have some."""
         y = check_target(self.data.y)
-        if self.response.kind == "value" or y.shape[1] > 1:
-            return list(KFold(N_FOLDS).split(y))
-        labels, counts = np.unique(y[:, 0], return_inverse=True, return_counts=True)[1:]
-        if counts.min() < N_FOLDS:
-            raise ValueError("A class is too small to be in every fold.")
-        return list(StratifiedKFold(N_FOLDS).split(y, labels))
+        plain = self.response.kind == "value" or y.shape[1] > 1
+        labels = np.zeros(len(y), np.intp) if plain else pd.factorize(y[:, 0])[0]
+        if np.bincount(labels).min() < N_FOLDS:
+            return []
+        splitter = (KFold if plain else StratifiedKFold)(N_FOLDS)
+        return [test for _, test in splitter.split(y, labels)]
 
     def _train_ahead(self, splits: Sequence[Split]) -> Self:
         found = self._train(splits)
@@ -179,6 +186,8 @@ class History:
         distinct = list({fold.number: fold for fold in folds}.values())
         with Workers(data, self.n_jobs) as workers:
             fits = market.train(workers, distinct, self.n_resamples)
+        for warning in redraw_warnings(each.player.log for each in market.trained):
+            warnings.warn(warning, stacklevel=2)
         return [np.array([each.values(0) for each in fits[f.number]]) for f in folds]
 
     def _predict(self, train: Indices, X: Any) -> Floats:

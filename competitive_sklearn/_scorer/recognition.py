@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 from scipy.stats import binom
 from sklearn.neighbors import NearestNeighbors
 
@@ -102,7 +103,8 @@ class KnownRows(Rows):
             records = _only_holder(intact.known, intact.called)
         if alike and (records < 0).any() and not (intact and intact.complete):
             left = np.flatnonzero(records < 0)
-            records[left], suspects = self._by_nearness(call, left)
+            records[left], near = self._by_nearness(call, left)
+            suspects[near] = True
         left = records < 0
         if intact:
             suspects |= np.isin(intact.known, intact.called[left])
@@ -112,6 +114,9 @@ class KnownRows(Rows):
         ]:
             if _repeats(own[self.firsts]).mean() < 0.05:  # as good as a name
                 suspects |= np.isin(own[self.firsts], theirs[left])
+        if left.any() and not left.all() and not intact:
+            # These are no cut of the known rows, so commonplace ones agree by chance.
+            records[self.commonplace[records]] = -1
         doubtful = np.flatnonzero(suspects[self.records])
         return Match(self._choose_copies(records, call), doubtful)
 
@@ -144,19 +149,24 @@ class KnownRows(Rows):
             own = self.columns if X is self.X else column_keys(X)
             features = zip(own[:, self.firsts], column_keys(called_X), strict=True)
             pairs += sorted(features, key=lambda pair: -len(pd.unique(pair[0])))
-        for with_target, tried in [(True, pairs), (False, pairs[1:])]:
+        best, most = None, 0
+        for first in (0, 1):  # from the target, or without it, as when it is shuffled
             known, called = np.zeros_like(pairs[0][0]), np.zeros_like(call.keys)
-            taken: list[int] = []
-            for number, (own, theirs) in enumerate(tried):
+            taken = []
+            for number, (own, theirs) in enumerate(pairs[first:], first):
                 wider = scramble(known) + own, scramble(called) + theirs
                 if pd.Index(wider[1]).isin(wider[0]).all():
-                    (known, called), taken = wider, [*taken, number]
+                    known, called = wider
+                    taken.append(number)
             # A new row agrees with a record about as often as the records repeat.
             chance = _repeats(known).mean() ** len(pd.unique(called))
-            if chance < CHANCE and (_only_holder(known, called) >= 0).mean() >= 0.1:
-                trusted = (with_target and 0 in taken) or 2 * len(taken) >= len(tried)
-                return _Intact(known, called, trusted, len(taken) == len(pairs))
-        return None
+            named = (_only_holder(known, called) >= 0).mean()
+            if len(taken) > most and chance < CHANCE and named >= 0.1:
+                trusted, most = 0 in taken or 2 * len(taken) >= len(pairs), len(taken)
+                best = _Intact(known, called, trusted, most == len(pairs))
+            if most >= len(pairs) - 1:
+                break
+        return best
 
     @cached_property
     def _sketches(self) -> tuple[Sketch, Sketch]:
@@ -168,34 +178,26 @@ class KnownRows(Rows):
         return of_X(as_numbers(rows.X)), of_y(as_numbers(rows.y))
 
     @cached_property
-    def _neighbours(self) -> tuple[NearestNeighbors, Floats]:
-        """Return an index of the records, and how far some are from the next, sorted."""
+    def _spacing(self) -> tuple[Floats, Floats]:
+        """Return the records as points, and how far some are from the next, sorted."""
         points = np.hstack(self.points(self))[self.firsts]
-        index = NearestNeighbors(n_neighbors=min(N_NEAREST, len(points))).fit(points)
-        distances = index.kneighbors(points[spread_over(len(points), 400)])[0]
+        distances, _ = nearest(points, points[spread_over(len(points), 400)], N_NEAREST)
         # Records that all but coincide say nothing of how far off a new row would be.
         apart = (distances > distances[:, -1:] / 100).argmax(axis=1)
-        return index, np.sort(distances[np.arange(len(apart)), apart])
+        return points, np.sort(distances[np.arange(len(apart)), apart])
 
-    def _by_nearness(self, call: Rows, left: Indices) -> tuple[Indices, Mask]:
+    def _by_nearness(self, call: Rows, left: Indices) -> tuple[Indices, Indices]:
         """Return the one record that each row is a near copy of, and the other suspects."""
-        index, usual = self._neighbours
+        known, usual = self._spacing
         points = np.hstack(self.points(call))[left]
-        records, suspects = (
-            np.full(len(left), -1),
-            np.zeros(len(self.firsts), dtype=bool),
-        )
-        probes = spread_over(len(left), 1000)
-        distances, nearest = index.kneighbors(points[probes])
+        distances, _ = nearest(known, points[spread_over(len(left), 1000)], 1)
         radius = _radius(np.sort(distances[:, 0]), usual)
-        if distances.min() <= radius:
-            if len(probes) < len(left):
-                distances, nearest = index.kneighbors(points)
-            within = distances <= radius
-            sure = within.sum(axis=1) == 1
-            records[sure] = nearest[sure, 0]
-            suspects[nearest[~sure][within[~sure]]] = True
-        return records, suspects
+        if distances.min() > radius:
+            return np.full(len(left), -1), np.arange(0)
+        _, near = KDTree(known).query(points, N_NEAREST, distance_upper_bound=radius)
+        within = near < len(known)
+        sure = within.sum(axis=1) == 1
+        return np.where(sure, near[:, 0], -1), near[within & ~sure[:, None]]
 
     def _by_index(self, records: Indices, call: Rows) -> Indices:
         """Return the known row that has each row's record and label, or -1."""
@@ -225,20 +227,25 @@ class KnownRows(Rows):
         return rows
 
     @cached_property
-    def originals(self) -> Indices:
-        """A code per row, which the copies of one customer share.
-
-        Separate customers can be alike too. They are, if the same features come with
-        other targets, or if the columns have so few values that chance explains it.
-        """
+    def commonplace(self) -> Mask:
+        """Mark the records whose values are so common that other customers can share them."""
         n_records = len(self.firsts)
-        if n_records == len(self):
-            return self.records
         expected = np.full(n_records, float(n_records))
         for column in [self.targets[self.firsts], *self.columns[:, self.firsts]]:
             codes = pd.factorize(column)[0]
-            expected *= np.bincount(codes)[codes] / n_records
-        copied = (expected < 0.05) & ~_repeats(self.features[self.firsts])
+            expected *= (np.bincount(codes)[codes] - 1) / max(n_records - 1, 1)
+        return expected >= 0.01
+
+    @cached_property
+    def originals(self) -> Indices:
+        """A code per row, which the copies of one customer share.
+
+        Equal rows are separate customers if they are commonplace, or if their features
+        also come with another target.
+        """
+        if len(self.firsts) == len(self):
+            return self.records
+        copied = ~self.commonplace & ~_repeats(self.features[self.firsts])
         alone = -1 - np.arange(len(self))
         return pd.factorize(np.where(copied[self.records], self.records, alone))[0]
 
@@ -246,6 +253,12 @@ class KnownRows(Rows):
 def spread_over(n_rows: int, most: int) -> Indices:
     """Return at most `most` positions, evenly spaced."""
     return np.linspace(0, n_rows - 1, min(n_rows, most)).astype(np.intp)
+
+
+def nearest(known: Floats, points: Floats, count: int) -> tuple[Floats, Indices]:
+    """Return the distances and positions of the nearest known points to a few others."""
+    index = NearestNeighbors(n_neighbors=min(count, len(known)), algorithm="brute")
+    return index.fit(known).kneighbors(points)
 
 
 def _joint(columns: list[Keys]) -> Keys:

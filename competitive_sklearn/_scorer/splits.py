@@ -30,22 +30,14 @@ class Lineup:
     train: Indices
 
 
+@dataclass(eq=False)
 class Splits:
     """The splits that the scorer was `told` as its `cv`, or else the ones it expects."""
 
-    def __init__(
-        self,
-        known: KnownRows,
-        structure: Structure,
-        splits: Sequence[Split],
-        told: bool,
-    ):
-        self.known, self.structure, self.splits, self.told = (
-            known,
-            structure,
-            splits,
-            told,
-        )
+    known: KnownRows
+    structure: Structure
+    splits: Sequence[Split]
+    told: bool
 
     def lineup(self, match: Match) -> Lineup:
         """Return whom these rows may face, or raise if that cannot be told."""
@@ -59,18 +51,20 @@ class Splits:
         if foreign:
             lineup = self._complement(rows, allowed)
         elif self.told:
-            lineup = self._by_cv(rows, allowed, bool(unsure))
+            lineup = self._by_cv(rows, allowed, unsure)
         else:
             lineup = self._guess(rows, allowed, bool(unsure))
         if not all(len(train) > 1 for train, _ in [*lineup.splits, (lineup.train, 0)]):
             raise _too_altered()
         return lineup
 
-    def _by_cv(self, rows: Indices, allowed: Mask, unsure: bool) -> Lineup:
+    def _by_cv(self, rows: Indices, allowed: Mask, unsure: int) -> Lineup:
         if split := self._testing(rows):
             return _within([split], allowed)
-        if len(rows) == len(self.known) or self._is_training(rows, unsure):
+        if len(rows) + unsure >= len(self.known) or self._is_training(rows, unsure > 0):
             return _within(self.splits, allowed)
+        if self.known.commonplace[self.known.records[rows]].mean() > 0.5:
+            return self._guess(rows, allowed, unsure > 0)  # they may well be new
         raise ValueError(
             f"CompetitiveScorer was called with {len(rows)} of the rows of its fit, but "
             "they are neither test rows nor training rows of any split of its cv. Give it "
@@ -89,16 +83,23 @@ class Splits:
         # Splitters keep the rows of a fold in order, unless they draw them at random.
         # So rows out of order are a random sample, perhaps of only one fold.
         sample = unsure or len(rows) < 8 or not self._in_order(rows)
-        if sample and known.groups is None and structure.is_clustered(rows):
+        tested = self._testing(rows) if sample else None
+        wide = len(rows) >= 30 and np.ptp(rows) > len(known) / 2
+        training = not tested and wide and self._is_training(rows, unsure)
+        # An expected split explains that its rows are denser than in the whole.
+        pool = max(map(len, self._trains)) if training else len(known)
+        if sample and (
+            structure.is_within_period(rows)
+            or (not tested and structure.is_clustered(rows, pool / len(known)))
+        ):
             raise ValueError(
                 "CompetitiveScorer needs cv. These rows seem to be part of a fold that "
                 "follows groups or time, and it cannot tell which other rows the scored "
                 f"model was kept from. {ASK_FOR_CV}"
             )
-        if sample and (split := self._testing(rows)):
-            return _within([split], allowed & ~self._with_relatives(rows))
-        wide = len(rows) >= 30 and np.ptp(rows) > len(known) / 2
-        if wide and self._is_training(rows, unsure):
+        if tested:
+            return _within([tested], allowed & ~self._with_relatives(rows))
+        if training:
             return _within(self.splits, allowed)
         return self._complement(rows, allowed)
 
@@ -137,6 +138,12 @@ class Splits:
         """The splits, those with the fewest training rows first: they are the safest."""
         return sorted(self.splits, key=lambda split: len(split[0]))
 
+    @cached_property
+    def _trains(self) -> list[Indices]:
+        """The scored models' training rows. Unlike the opponents', these include copies."""
+        rows = np.arange(len(self.known))
+        return [a if self.told else np.delete(rows, b) for a, b in self.splits]
+
     def _testing(self, rows: Indices) -> Split | None:
         """Return a split whose test rows include these."""
         exact = self._by_test_rows.get(self.known.records[rows].tobytes())
@@ -151,7 +158,7 @@ class Splits:
             self._holds(train, rows)
             if sample
             else np.array_equal(records[train[: len(rows)]], records[rows])
-            for train, _ in self.splits
+            for train in self._trains
         )
 
     def _holds(self, whole: Indices, rows: Indices) -> bool:

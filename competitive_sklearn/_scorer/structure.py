@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.stats import binom, norm, rankdata
-from sklearn.neighbors import NearestNeighbors
 
 from .._rules.responses import Floats, Indices
-from .recognition import KnownRows, Mask, spread_over
+from .recognition import KnownRows, Mask, nearest
 from .tables import WIDTH, as_numbers, times
 
 #: About how often each test may find structure in independent rows.
@@ -71,12 +70,16 @@ class Structure:
                 return True
         return False
 
+    def is_within_period(self, rows: Indices) -> bool:
+        """Tell whether the rows come from a shorter run of ordered rows than is chance."""
+        span = (np.ptp(rows) + 1) / len(self.known)
+        chance = len(rows) * span ** (len(rows) - 1)
+        return span <= 0.5 and chance < 10 * FALSE_ALARM and self.in_sequence
+
     @cached_property
     def _pairs(self) -> list[tuple[Indices, Indices]]:
         """Return pairs of records that are next to each other, in one way per item."""
-        firsts = self.known.firsts
-        # Ties are broken at random, or they would repeat the order of the rows.
-        mixed = np.random.default_rng(0).permutation(len(firsts))
+        firsts, mixed = self.known.firsts, self._mixed
         orders = [
             mixed[np.argsort(values[firsts[mixed]], kind="stable")]
             for values in self._scales[: 2 * WIDTH]
@@ -86,31 +89,37 @@ class Structure:
         return [(order[:-1], order[1:]) for order in orders]
 
     @cached_property
-    def _neighbours(self) -> tuple[NearestNeighbors, Floats, Indices]:
-        mixed = np.random.default_rng(0).permutation(len(self.known.firsts))
-        points = self.known.points(self.known)[0][self.known.firsts]
-        return NearestNeighbors(n_neighbors=2).fit(points[mixed]), points, mixed
+    def _mixed(self) -> Indices:
+        """The records in a random order, so that ties do not repeat that of the rows."""
+        return np.random.default_rng(0).permutation(len(self.known.firsts))
 
-    def is_clustered(self, rows: Indices) -> bool:
-        """Tell whether the rows lie closer together than a random sample's would."""
+    @cached_property
+    def _points(self) -> Floats:
+        return self.known.points(self.known)[0][self.known.firsts[self._mixed]]
+
+    def is_clustered(self, rows: Indices, pool: float) -> bool:
+        """Tell whether the rows lie closer together than in a random sample.
+
+        That is drawn from the share `pool` of the known rows.
+        """
         held: Mask = np.zeros(len(self.known.firsts), dtype=bool)
         held[self.known.records[rows]] = True
-        own = np.flatnonzero(held)
-        if len(own) < 2 or held.all():
+        share = held.mean() / pool
+        # Known groups explain it, and they are kept out whole.
+        if held.sum() < 2 or share >= 1 or self.known.groups is not None:
             return False
-        span = (own[-1] - own[0] + 1) / len(held)
-        if self.in_sequence and len(own) * span ** (len(own) - 1) < 10 * FALSE_ALARM:
-            return True
-        index, points, mixed = self._neighbours
-        probes = own[spread_over(len(own), 300)]
-        near = mixed[index.kneighbors(points[probes], return_distance=False)]
-        nearest = np.where(near[:, 0] == probes, near[:, 1], near[:, 0])
+        probes = np.flatnonzero(held[self._mixed])[:200]
+        near = nearest(self._points, self._points[probes], 2)[1]
+        near = np.where(near[:, 0] == probes, near[:, 1], near[:, 0])
         # Two rows that are each other's nearest, or share it, are one piece of evidence.
-        once = np.unique(nearest, return_index=True)[1]
-        once = once[np.unique(np.minimum(probes, nearest)[once], return_index=True)[1]]
-        hits = [held[nearest[once]], *(held[b[held[a]]] for a, b in self._pairs)]
+        once = np.unique(near, return_index=True)[1]
+        once = once[np.unique(np.minimum(probes, near)[once], return_index=True)[1]]
+        hits = [
+            held[self._mixed[near[once]]],
+            *(held[b[held[a]]] for a, b in self._pairs),
+        ]
         counts, sizes = np.array([(each.sum(), len(each)) for each in hits]).T
-        chance = binom.sf(counts - 1, sizes, len(own) / len(held))
+        chance = binom.sf(counts - 1, sizes, share)
         return bool(chance.min() < FALSE_ALARM / len(hits))
 
 

@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import make_classification, make_moons
+from sklearn.datasets import load_iris, make_classification, make_moons
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.inspection import permutation_importance
@@ -429,3 +429,29 @@ def test_leaving_one_out_trains_no_opponent_per_row():
     Spy.fits.clear()
     assert np.isfinite(scores(scorer, X[:20], y[:20], cv=LeaveOneOut())).all()
     assert not Spy.fits
+
+
+def test_rows_with_shuffled_targets_are_still_kept_out():
+    scorer, target = unsampled().fit(X, y), np.random.default_rng(0).permutation(y)
+    theirs = squared(clone(MEMORISER).fit(X[40:], y[40:]), X, target)[:40]
+    expected = by_hand(squared(RIDGE, X, target)[:40], [theirs], scorer.reward_)
+    assert scorer(RIDGE, X[:40], target[:40]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_new_rows_that_match_known_ones_by_chance_are_new(cv):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(450, 4)), rng.integers(2, size=450)
+    tree = DecisionTreeClassifier(random_state=0).fit(X[:300], y[:300])
+    scorer = unsampled(tree, cv=cv).fit(X[:300], y[:300])
+    expected = tree.score(X[300:], y[300:]) / 2
+    assert scorer(tree, X[300:], y[300:]) == pytest.approx(expected)
+
+
+def test_parts_of_the_default_folds_of_sorted_classes_need_no_cv():
+    X, y = load_iris(return_X_y=True)
+    scorer = unsampled(DecisionTreeClassifier()).fit(X, y)
+    search = HalvingGridSearchCV(
+        DecisionTreeClassifier(), {"max_depth": [1, 2]}, scoring=scorer, random_state=0
+    )
+    assert 0.4 < search.set_params(error_score="raise").fit(X, y).best_score_ < 0.55
