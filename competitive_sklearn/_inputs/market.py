@@ -90,10 +90,13 @@ def build_market(
     loss = _loss(options, ours, target, classifier, logged)
     for estimator, name in zip(everyone, names, strict=True):
         kinds.check_can_play(estimator, name, loss)
-    rule = _rule(options, loss, target, weights, classifier)
-    tolerance = _tolerance(rule, loss, target, weights, logged_precision(logged))
-    if like is not None and like.loss.response.kind == loss.response.kind:
-        rule, tolerance = like.rule, max(tolerance, like.tolerance)
+    if like is not None and like.loss.response.kind != loss.response.kind:
+        like = None
+    rule = like.rule if like else _rule(options, loss, target, weights, classifier)
+    precision, tolerance = logged_precision(logged), like.tolerance if like else 0.0
+    if precision or not like:
+        tolerance = max(tolerance, _tolerance(rule, loss, target, weights, precision))
+    if like:
         known = [like.loss.response.model_classes, *kinds.known_classes(models)]
         loss = replace(loss, response=loss.response.with_classes(known))
     fixed = read_logged(

@@ -74,7 +74,7 @@ class Structure:
         """Tell whether the rows come from a shorter run of ordered rows than is chance."""
         span = (np.ptp(rows) + 1) / len(self.known)
         chance = len(rows) * span ** (len(rows) - 1)
-        return span <= 0.5 and chance < 10 * FALSE_ALARM and self.in_sequence
+        return bool(span <= 0.5 and chance < 10 * FALSE_ALARM) and self.in_sequence
 
     @cached_property
     def _pairs(self) -> list[tuple[Indices, Indices]]:

@@ -38,6 +38,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from competitive_sklearn import (
+    CompetitionWarning,
     CompetitiveGridSearchCV,
     CompetitiveScorer,
     HighestBid,
@@ -112,6 +113,7 @@ def test_a_class_that_fit_never_saw_is_won_by_whoever_knows_it(loss, n_outputs):
     assert scorer(model, X[rows], y[rows]) == pytest.approx((1 + 0.5 + 0.5) / 3)
 
 
+@pytest.mark.filterwarnings("ignore:.* resamples were redrawn")
 def test_texts_and_rare_categories_reach_the_opponent():
     kinds = np.array(["common"] * 108 + [f"rare{i // 2}" for i in range(12)])
     frame = pd.DataFrame({"x": X[:, 0], "kind": pd.Categorical(kinds)})
@@ -129,7 +131,8 @@ def test_an_opponent_that_needs_most_rows_of_a_rare_class():
     labels = np.arange(120) < 10
     features = X + 20 * labels[:, None]
     opponent = CalibratedClassifierCV(GaussianNB(), cv=8)
-    scorer = CompetitiveScorer(opponent, n_resamples=1).fit(features, labels)
+    with pytest.warns(CompetitionWarning, match="redrawn"):
+        scorer = CompetitiveScorer(opponent, n_resamples=1).fit(features, labels)
     model = GaussianNB().fit(features, labels)
     assert scorer(model, features + 1e-3, labels) == pytest.approx(1 / 2)
 
@@ -434,3 +437,18 @@ def test_a_weighted_classifier_matches_a_game_by_hand(loss):
     scorer.fit(X, labels, sample_weight=weights)
     expected = by_hand(own[:40], [other[:40]], 1, weights[:40])
     assert scorer(ours, X[:40], labels[:40], weights[:40]) == pytest.approx(expected)
+
+
+def test_a_competitive_search_routes_the_logs_to_its_scorer_as_grid_search_does():
+    logs = y + 20 * X[::-1, 0]
+    expected = [
+        by_hand(squared(Ridge().fit(X[a], y[a]))[b], [(logs - y)[b] ** 2], 1e4)
+        for a, b in KFold().split(X)
+    ]
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = CompetitiveScorer([], reward=1e4)
+        scorer.set_score_request(opponent_predictions=True)
+        for search in (GridSearchCV, CompetitiveGridSearchCV):
+            search = search(Ridge(), {"alpha": [1]}, scoring=scorer)
+            search.fit(X, y, opponent_predictions=logs)
+            assert search.best_score_ == pytest.approx(np.mean(expected))
