@@ -242,7 +242,7 @@ def _evaluate(
             try:
                 if not _keep_losses(result, {0: position}, on_test, customers, scoring):
                     raise ValueError(
-                        "Its predictions or their mean loss are NaN or infinite."
+                        "It predicted NaN or infinity, or its mean loss is not finite."
                     )
             except Unplayable as error:
                 result.loss_errors[position] = result.unplayable = str(error)

@@ -151,7 +151,7 @@ HUGE = range(10**6)
         ({"X": X[:0], "y": Y[:0]}, "X is empty"),
         ({"estimator": Regressor}, "estimator must be"),
         ({"opponent": "monopoly"}, "opponent must be"),
-        ({"opponent": StandardScaler()}, "opponent cannot play: .* no predict"),
+        ({"opponent": StandardScaler()}, "Opponent .* no predict"),
         ({"grid": []}, "param_grid has no"),
         ({"opponent_grid": {"k": 1}}, "opponent_grid is not a grid"),
         ({"opponent_grid": {"kk": [1]}}, "Invalid parameter 'kk'"),

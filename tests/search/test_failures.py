@@ -87,7 +87,7 @@ def test_failed_opponent_is_named(fault):
 @pytest.mark.parametrize("model", [Ridge(), Regressor()], ids=["fast", "generic"])
 def test_loss_that_is_not_a_number_is_named_as_the_cause(model):
     search = small(model, {}, loss=lambda truth, guess: truth * np.nan, reward=1)
-    with pytest.raises(ValueError, match="mean loss are NaN"):
+    with pytest.raises(ValueError, match="mean loss is not finite"):
         search.fit(*numbered_rows())
 
 
