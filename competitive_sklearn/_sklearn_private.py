@@ -41,6 +41,11 @@ def forest_input(forest: Any, X: Any) -> Any:
     return forest._validate_X_predict(X)
 
 
+def searches_a_tree(neighbors: Any) -> bool:
+    """Tell whether a fitted neighbours model answers each row without regard to others."""
+    return getattr(neighbors, "_fit_method", None) in ("kd_tree", "ball_tree")
+
+
 def named_scorers(scorer: Any) -> dict[str, Any] | None:
     """Return the parts of a multi-metric scorer, or None for any other scorer."""
     return scorer._scorers if isinstance(scorer, _MultimetricScorer) else None

@@ -20,7 +20,8 @@ from .._rules.responses import Floats
 from .base import Params, Path, StepAside
 from .convergence import quiet, warn_unconverged
 from .linear import MAX_COEFFICIENTS, read_labels, row_weights, winning_labels
-from .logistic_solver import Sweep, log_odds, penalty_name
+from .logistic_loss import log_odds
+from .logistic_solver import Sweep, penalty_name
 from .ridge import is_one_penalty
 
 _FORMAT: Params = {
@@ -61,7 +62,15 @@ class LogisticPath(Path):
         return is_one_penalty(value) and value > 0
 
     def trial(self, candidates: Sequence[Params], exact: bool) -> list[int]:
-        return super().trial(candidates, exact)[: 1 if exact else None]
+        order = super().trial(candidates, exact)
+        if not exact:
+            return order
+        # The estimator itself fits the weakest penalty, so one of the two is the path's.
+        ((name, _),) = candidates[0].items()
+        ranked = sorted(
+            order, key=lambda each: candidates[each][name], reverse=name.endswith("C")
+        )
+        return [ranked[len(ranked) // 2], ranked[0]]
 
     def fit(
         self,
@@ -88,13 +97,13 @@ class LogisticPath(Path):
             )[codes]
             weights = by_class if weights is None else weights * by_class
             estimator.class_weight = None
-        sweep = Sweep(estimator, X, codes, weights)
+        sweep = Sweep(estimator, X, codes, weights, self.exact)
         values = [float(*each.values()) for each in candidates]
         ranked = sorted(set(values), reverse=penalty_name(estimator) == "C")
         unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
         serial = not self.exact and X.size < THREADED_SIZE
         with quiet(not self.exact), unchecked, _one_blas_thread(serial):
-            solutions = sweep.run(ranked, self.exact)
+            solutions = sweep.run(ranked)
         if not (sweep.converged or self.exact):
             warn_unconverged(estimator)
         self.solutions = [solutions[ranked.index(value)] for value in values]

@@ -18,7 +18,7 @@ from .linear import CoefficientPath, read_targets, row_weights
 from .linear import apply_coefficients as apply_coefficients
 from .pipeline import is_pipeline_class, params_by_step
 from .ridge_solver import RidgeProblem, Scaling, Weighted, condition_limit
-from .ridge_sparse import solve_sparse
+from .ridge_sparse import MAX_NARROW, solve_narrow, solve_sparse
 
 
 def is_one_penalty(value: Any) -> bool:
@@ -78,6 +78,8 @@ class RidgePath(CoefficientPath):
             if self.exact or estimator.solver != "auto":
                 raise StepAside("on sparse data, only Ridge repeats its own rounding")
             with np.errstate(all="ignore"):
+                if X.shape[1] <= min(MAX_NARROW, X.shape[0]) and not self.single:
+                    return solve_narrow(estimator, penalties, X, targets, weights)
                 return solve_sparse(
                     estimator, penalties, X, targets, weights, self.single
                 )

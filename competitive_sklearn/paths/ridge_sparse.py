@@ -1,8 +1,7 @@
-"""Ridge on sparse data: one run of conjugate gradients serves every alpha.
+"""Ridge on sparse data, where the estimator runs conjugate gradients.
 
-`Ridge` stops its own conjugate gradients at `tol`. On badly scaled columns that is far
-from the exact solution, at a point that rounding decides. So an alpha is trusted only if
-its solution barely moves between a looser stopping rule and a much stricter one.
+It stops them at `tol`. On badly scaled columns that is far from the exact solution, at a
+point that rounding decides. Both solvers here leave such an alpha to the estimator.
 """
 
 from collections.abc import Callable
@@ -21,6 +20,72 @@ STOPS = np.array([1, 2, 0.01])
 MAX_DRIFT = 30
 #: With more rows than columns, also as a share of the training error, which may be tiny.
 MAX_SHARE = 0.01
+#: Up to this many columns, their inner products are quicker to work on than the rows.
+MAX_NARROW = 200
+#: The relative noise that stands for another order of rounding, and how often it is tried.
+NOISE, N_NOISY = 1e-13, 7
+
+
+def solve_narrow(
+    estimator: Any, alphas: Floats, X: Any, y: Floats, weights: Floats | None
+) -> Floats:
+    """Take the estimator's own steps, for all alphas at once, on the Gram matrix.
+
+    Returns (n_alphas, n_outputs, n_features + 1), NaN where a little noise matters.
+    """
+    weights = np.ones(len(y)) if weights is None else weights
+    weighted = X.multiply(weights[:, None]).T if np.ptp(weights) else weights[0] * X.T
+    total, products = weights.sum(), (weighted @ X).toarray()
+    X_mean = weighted @ np.ones(len(y)) / total * estimator.fit_intercept
+    y_mean = weights @ y / total * estimator.fit_intercept
+    gram = products - total * np.outer(X_mean, X_mean)
+    # Rounding goes by the size of the sums, before the means cancel.
+    sizes, rng = NOISE * np.abs(products), np.random.default_rng(0)
+    shifts = np.tile(alphas, 1 + N_NOISY)[:, None]
+    noisy = np.arange(len(shifts))[:, None] >= len(alphas)
+
+    def multiply(rows: Floats) -> Floats:
+        noise = (np.abs(rows) @ sizes) * rng.uniform(-1, 1, rows.shape)
+        return rows @ gram + shifts * rows + noisy * noise
+
+    slopes = np.empty((len(alphas), y.shape[1], len(gram)))
+    for output, target in enumerate((y - y_mean).T):
+        right = weighted @ target - X_mean * (weights @ target)
+        max_steps = estimator.max_iter or 10 * len(gram)
+        found = batched_cg(
+            multiply, np.tile(right, (len(shifts), 1)), estimator.tol, max_steps
+        )
+        own, *others = found.reshape(-1, len(alphas), len(gram))
+        drift = ((others - own) ** 2 @ np.abs(gram.diagonal())).max(axis=0)
+        spread = weights @ target**2
+        errors = spread + (own * (own @ gram - 2 * right)).sum(axis=1)
+        allowed = np.minimum(
+            (MAX_DRIFT * estimator.tol) ** 2 * spread, MAX_SHARE**2 * errors
+        )
+        slopes[:, output] = np.where((drift <= allowed)[:, None], own, np.nan)
+    return with_intercepts(slopes, X_mean, y_mean)
+
+
+def batched_cg(
+    multiply: Callable[[Floats], Floats], targets: Floats, tol: float, max_steps: int
+) -> Floats:
+    """Solve ``multiply(x) = targets``, in which each row is a system of its own."""
+    solutions, residuals, directions = np.zeros_like(targets), targets, targets
+    squares = (targets**2).sum(axis=1, keepdims=True)
+    limits = tol**2 * squares
+    for _ in range(max_steps):
+        going = (squares >= limits) & (squares > 0)
+        if not going.any():
+            break
+        images = multiply(directions)
+        steps = np.where(
+            going, squares / (directions * images).sum(axis=1, keepdims=True), 0
+        )
+        solutions += steps * directions
+        residuals = residuals - steps * images
+        before, squares = squares, (residuals**2).sum(axis=1, keepdims=True)
+        directions = residuals + np.where(going, squares / before, 0) * directions
+    return solutions
 
 
 def solve_sparse(
@@ -31,9 +96,10 @@ def solve_sparse(
     weights: Floats | None,
     single: bool,
 ) -> Floats:
-    """Return (n_alphas, n_outputs, n_features + 1), NaN for an alpha not trusted.
+    """Serve every alpha from one run: (n_alphas, n_outputs, n_features + 1).
 
-    `single` tells whether the estimator itself would work in float32.
+    An alpha gets NaN unless its solution barely moves between a looser stopping rule and
+    a much stricter one. `single` tells whether the estimator itself would work in float32.
     """
     n_rows, n_features = X.shape
     if estimator.tol > LOOSEST_TOL:

@@ -118,6 +118,15 @@ def test_nearly_separable_classes_start_cold_while_the_penalty_is_weak():
     assert names == {"logistic"}
 
 
+@pytest.mark.parametrize("spread", [0, 1, 3])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_logistic_scores_on_badly_scaled_columns(spread, n_classes):
+    X, y = classification(n_classes, n_rows=200)
+    X *= np.logspace(0, spread, 5)
+    names = check_scores(LogisticRegression(), CS, X, y, scoring="neg_log_loss")
+    assert names == {"logistic"}
+
+
 def test_other_logistic_solvers_are_fitted_one_by_one():
     model = LogisticRegression(solver="liblinear")
     assert check_both(model, {"C": [1, 2]}, *classification()) == {"generic"}

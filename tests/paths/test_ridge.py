@@ -190,15 +190,21 @@ def test_sparse_ridge_on_resamples(n_features, intercept):
     assert check_scores(model, GRID, X, y) == {"generic"}
 
 
-def test_sparse_ridge_steps_aside_where_the_estimator_stops_early():
+def test_sparse_ridge_stops_early_where_the_estimator_does():
     X, y = regression()
     X *= [1e5, 1, 1, 1, 1]
-    found, expected, names = resampled(Ridge(), GRID, sparse.csr_matrix(X), y)
+    found, expected, _ = resampled(Ridge(), GRID, sparse.csr_matrix(X), y)
     solved = resampled(Ridge(), GRID, X, y)[1]
-    assert names == {"generic"}
-    assert (
-        np.abs(found - expected).max() < 1e-12 < 0.1 < np.abs(solved - expected).max()
-    )
+    assert np.abs(found - expected).max() < 1e-3
+    assert np.abs(solved - expected).max() > 0.1
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_sparse_ridge_on_badly_scaled_columns(seed):
+    rng = np.random.default_rng(seed)
+    X, y = regression(120, int(rng.integers(3, 30)), seed=seed)
+    X = X * (X > 0.5) * 10 ** rng.uniform(0, seed / 2, X.shape[1])
+    check_resample(Ridge(), GRID, sparse.csr_array(X), y, tol=0.02 * y.std())
 
 
 @pytest.mark.parametrize("model", [Ridge(), KernelRidge()])
