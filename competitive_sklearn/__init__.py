@@ -4,7 +4,8 @@ import sys as _sys
 
 from . import _migration, interim, paths, theory
 from ._best_response.regressor import BestResponseRegressor
-from ._comparison.comparison import Comparison, compare_tuning
+from ._comparison.comparison import compare_tuning
+from ._comparison.result import Comparison
 from ._decomposition.decomposition import (
     bias_variance_curve,
     bias_variance_decomposition,

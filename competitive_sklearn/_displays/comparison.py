@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from .._comparison.comparison import Comparison, compare_tuning
-from .canvas import axes
+from .._comparison.comparison import compare_tuning
+from .._comparison.result import Comparison, is_relative
+from .canvas import axes, legend_above
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 class ComparisonDisplay:
-    """The gain over monopoly tuning, before and after the rival best-responds.
+    """The gain over monopoly tuning, before and after an opponent responds.
 
     Parameters
     ----------
@@ -56,30 +57,27 @@ class ComparisonDisplay:
         """Draw on `ax`, or on a new figure, and return this display."""
         self.ax_ = ax = axes(ax, figsize=(7, 2.8))
         self.figure_, found = ax.figure, self.comparison
-        rows = {"rival unchanged": (found.gain, *found.gain_interval)}
+        rows = {"opponents unchanged": (found.gain, *found.gain_interval)}
         if found.rival_response is not None:
             after = found.rival_response.iloc[1]
-            rows["rival best-responds"] = (after.gain, after.low, after.high)
-        monopoly, competitive = found.trials.payoff.to_numpy().reshape(-1, 2).T
-        relative = monopoly.mean() > 0
-        unit = monopoly.mean() / 100 if relative else 1
+            rows["an opponent responds"] = (after.gain, after.low, after.high)
+        base = found.table.loc["payoff", "monopoly"]
+        relative = is_relative(base, *found.gain_interval)
+        unit = base / 100 if relative else 1
         gains, low, high = np.transpose(list(rows.values())) / unit
         ax.axvline(0, color="black", linewidth=0.8)
-        ax.errorbar(
+        bars = ax.errorbar(
             gains,
             range(len(rows)),
             xerr=[gains - low, high - gains],
             fmt="o",
             capsize=4,
-            label="mean and 95% interval",
         )
-        each = (competitive - monopoly) / unit
-        ax.plot(
-            each, np.full(len(each), 0.25), "|", color="grey", label="single trials"
-        )
+        each = np.diff(found.trials.payoff.to_numpy().reshape(-1, 2))[:, 0] / unit
+        (ticks,) = ax.plot(each, np.full(len(each), 0.25), "|", color="grey")
         ax.set_yticks(range(len(rows)), list(rows))
         ax.set_ylim(len(rows) - 0.5, -0.5)
-        scale = " (% of its payoff)" if relative else ""
-        ax.set_xlabel(f"held-out gain over monopoly tuning{scale}")
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+        scale = "% of its payoff" if relative else "per customer"
+        ax.set_xlabel(f"held-out gain over monopoly tuning ({scale})")
+        legend_above(ax, [bars, ticks], ["mean and 95% interval", "single folds"])
         return self

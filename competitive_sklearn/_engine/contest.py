@@ -68,14 +68,27 @@ class Contest:
     def by_row(self, ours: Fits | Floats) -> tuple[Floats, Floats]:
         """Return the payoffs and the shares (n_ours, n_rows), as means over resamples."""
         payoffs, shares = np.empty((2, *ours.shape[:3:2]))
+        for some, rows, share, pay in self._outcomes(ours):
+            shares[some, rows] = share.mean(axis=1)
+            payoffs[some, rows] = (share * pay).mean(axis=1)
+        return payoffs, shares
+
+    def by_fit(self, ours: Fits | Floats) -> Floats:
+        """Return the payoffs (n_ours, n_resamples, n_rows)."""
+        payoffs = np.empty(ours.shape[:3])
+        for some, rows, share, pay in self._outcomes(ours):
+            payoffs[some, :, rows] = share * pay
+        return payoffs
+
+    def _outcomes(
+        self, ours: Fits | Floats
+    ) -> Iterator[tuple[slice, slice, Floats, Floats]]:
+        """Yield some of ours, some rows, and each fit's share and pay there."""
         for rows, field, blocks in self._blocks(ours):
             for some, values in blocks:
                 offers = self.market.assess(values, self.truth[rows])
                 share = field.shares(offers.rank.reshape(len(values), -1)).share
-                share = share.reshape(offers.rank.shape)
-                shares[some, rows] = share.mean(axis=1)
-                payoffs[some, rows] = (share * offers.pay).mean(axis=1)
-        return payoffs, shares
+                yield some, rows, share.reshape(offers.rank.shape), offers.pay
 
     def measure(self, ours: Fits | Floats, among: bool = False) -> Floats:
         """Return the `MEASURES` (n_measures, n_ours, n_opposing_candidates).

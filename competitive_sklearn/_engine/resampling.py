@@ -59,6 +59,12 @@ class Player:
         """Return the player with only those paths that repeat a real fit."""
         return replace(self, bundles=prove(self.bundles, data, folds, response))
 
+    def sample(self, fold: Fold, resample: int) -> Sample:
+        """Return the sample that its fits on this resample had, after any redraws."""
+        assert isinstance(self.sampler, Sampler)
+        fold, (draw,) = _lot(self.log, fold, [resample])
+        return self.sampler.draw(fold, *draw)
+
     def only(self, candidates: Sequence[int] | Indices) -> "Player":
         """Return the player with some of its candidates. It writes to the same log."""
         wanted = np.zeros(self.n_candidates, dtype=bool)

@@ -1,13 +1,11 @@
 """Finding the players' strict encoders, which fail on a category they have not seen."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.utils import _safe_indexing
 
 from ..paths.matrices import column_names
@@ -44,27 +42,3 @@ def _positions(selection: Any, X: Any) -> list[int]:
     numbers = pd.DataFrame([range(X.shape[1])], columns=column_names(X) or None)
     key = selection(X) if callable(selection) else selection
     return np.ravel(_safe_indexing(numbers, key, axis=1)).astype(int).tolist()
-
-
-def strict_encoders(value: Any) -> Iterator[Any]:
-    """Yield the strict encoders anywhere in `value` that `clone` would copy."""
-    usual = BaseEstimator.__sklearn_clone__
-    if isinstance(value, OneHotEncoder | OrdinalEncoder):
-        if value.handle_unknown == "error":
-            yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from strict_encoders(each)
-    elif getattr(type(value), "__sklearn_clone__", None) is usual:
-        yield from strict_encoders(value.get_params(deep=False))
-
-
-def make_lenient(search: Any) -> Any:
-    """Return a clone whose encoders give an unseen category a code instead of failing."""
-    twin = clone(search)
-    for encoder in strict_encoders(twin):
-        if isinstance(encoder, OneHotEncoder):
-            encoder.set_params(handle_unknown="ignore")
-        else:
-            encoder.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
-    return twin

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from .responses import Indices
 from .samples import Fold
@@ -35,26 +34,3 @@ def deal(fold: Fold, sizes: Sequence[float], rng: np.random.Generator) -> Indice
     order = np.argsort(turns, axis=None, kind="stable")[:n_units] % len(sizes)
     parts[np.lexsort((luck, rank[stratum]))] = order
     return parts[units]
-
-
-def share_out(
-    fold: Fold, sizes: Sequence[float], rng: np.random.Generator
-) -> list[Fold]:
-    """Return a fold for each part of the deal. All have the same test rows."""
-    parts = deal(fold, sizes, rng)
-    return [_part(fold, parts == number) for number in range(len(sizes))]
-
-
-def _part(fold: Fold, taken: Indices) -> Fold:
-    def cut(codes: Indices) -> Indices:
-        return pd.factorize(codes[taken])[0]
-
-    groups = None if fold.groups is None else cut(fold.groups)
-    return Fold(
-        0,
-        fold.train[taken],
-        fold.test,
-        groups if groups is not None and groups.any() else None,
-        tuple(map(cut, fold.classes)),
-        tuple(map(cut, fold.categories)),
-    )

@@ -1,4 +1,7 @@
+"""What `compare_tuning` takes, what it refuses, and how its result is shown."""
+
 import pickle
+import threading
 import warnings
 
 import numpy as np
@@ -6,211 +9,162 @@ import pandas as pd
 import pytest
 import sklearn
 from scipy import sparse, stats
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.datasets import make_classification, make_regression
-from sklearn.dummy import DummyRegressor
-from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    PredefinedSplit,
+    RepeatedKFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+)
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from competitive_sklearn import (
     ComparisonDisplay,
+    CompetitionWarning,
     CompetitiveGridSearchCV,
     CompetitiveRandomizedSearchCV,
+    LowestQuote,
     SearchCurveDisplay,
     SelectionRule,
     compare_tuning,
 )
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::competitive_sklearn.CompetitionWarning"
-)
+from .test_payoffs import ROWS, SKEWED, Quantile, lumpy
 
 X, y = make_regression(150, 12, noise=120, random_state=0)
 GRID = {"alpha": [0.1, 10, 30, 300]}
+QUANTILES = {"q": [0.3, 0.45, 0.7]}
+
+
+def runner_up(results):
+    """A choice that is never the monopoly's."""
+    others = results["eligible"] & ~results["monopoly"]
+    return int(np.where(others, results["mean_test_payoff"], -np.inf).argmax())
 
 
 def ridge_search(**options):
-    return CompetitiveGridSearchCV(
-        Ridge(), GRID, **{"cv": 3, "n_resamples": 3} | options
-    )
+    usual = {"cv": 3, "n_resamples": 3, "refit": runner_up}
+    return CompetitiveGridSearchCV(Ridge(), GRID, **usual | options)
 
 
-def payoff(ours, theirs, y, reward, weights=None):
-    ours, theirs = (ours - y) ** 2, (theirs - y) ** 2
-    share = (ours < theirs) + (ours == theirs) / 2
-    return np.average((reward - ours) * share, weights=weights)
-
-
-@pytest.fixture(scope="module")
-def lumpy():
-    """Most targets are 0 and a few are 10: the median wins customers from the mean."""
-    rng = np.random.default_rng(0)
-    X, y = rng.random((600, 1)), 10.0 * (rng.random(600) < 0.2)
-    search = CompetitiveGridSearchCV(DummyRegressor(), {"strategy": ["mean", "median"]})
-    return compare_tuning(search, X, y), y
-
-
-def test_against_a_fixed_rival_it_is_plain_nested_cross_validation():
-    weights = 1 + np.arange(150) % 3
-    rival = Ridge(100).fit(X, y)
-    search = ridge_search(opponents=FrozenEstimator(rival))
-    found = compare_tuning(search, X, y, cv=4, sample_weight=weights)
-    assert not hasattr(search, "cv_results_")
-    payoffs, scores, swept = [], [], []
-    for a, b in KFold(4).split(X):
-
-        def held_out(params, reward, a=a, b=b):
-            model = Ridge(**params).fit(X[a], y[a], weights[a])
-            earned = payoff(
-                model.predict(X[b]), rival.predict(X[b]), y[b], reward, weights[b]
-            )
-            return earned, model.score(X[b], y[b], weights[b])
-
-        def tuned(reward, a=a):
-            search.set_params(reward=reward).fit(X[a], y[a], sample_weight=weights[a])
-            return [
-                held_out(p, reward)
-                for p in (search.monopoly_params_, search.best_params_)
-            ]
-
-        own = np.array(tuned(found.reward))
-        payoffs.append(own[:, 0])
-        scores.append(own[:, 1])
-        swept.append(
-            [np.diff(tuned(r), axis=0)[0, 0] for r in found.reward_sweep.index]
-        )
-    assert list(found.table.loc["payoff"]) == pytest.approx(np.mean(payoffs, axis=0))
-    assert list(found.table.loc["score"]) == pytest.approx(np.mean(scores, axis=0))
-    gains = np.diff(payoffs).ravel()
-    error = gains.std(ddof=1) * np.sqrt(1 / 4 + 1 / 3)
-    assert found.gain_interval == pytest.approx(
-        stats.t.interval(0.95, 3, gains.mean(), error)
-    )
-    assert list(found.reward_sweep.gain) == pytest.approx(np.mean(swept, axis=0))
-    assert found.rival_response is None
-
-    logged = compare_tuning(
-        ridge_search(),
-        X,
-        y,
-        cv=4,
-        sample_weight=weights,
-        opponent_predictions=rival.predict(X),
-    )
-    assert logged.gain_interval == pytest.approx(found.gain_interval)
-
-
-class Witness(RegressorMixin, BaseEstimator):
-    """Notes the rows that it was trained on whenever it predicts."""
-
-    log = []  # noqa: RUF012
-
-    def __init__(self, name="us"):
-        self.name = name
-
-    def fit(self, X, y):
-        self.rows_ = tuple(X[:, 0].astype(int))
-        return self
-
-    def predict(self, X):
-        self.log.append((tuple(X[:, 0].astype(int)), self.name, self.rows_))
-        return np.zeros(len(X))
-
-
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    ("opponents", "sizes", "expected"),
+    ("make_cv", "n_folds"),
     [
-        (Witness("a"), 1, {"us": 60, "a": 60}),
-        (Witness("a"), 3, {"us": 30, "a": 90}),
-        ([Witness("a"), Witness("b")], [1, 2], {"us": 30, "a": 30, "b": 60}),
+        (lambda: list(KFold(3).split(X[:24])), 3),
+        (lambda: KFold(3).split(X[:24]), 3),
+        (lambda: [(np.arange(16), np.arange(16, 24))], 1),
+        (lambda: PredefinedSplit(np.arange(24) % 3 - 1), 2),
+        (lambda: ShuffleSplit(1, test_size=6, random_state=0), 1),
+        (lambda: RepeatedKFold(n_splits=2, n_repeats=6, random_state=0), 12),
+        (lambda: 2, 2),
+        (LeaveOneOut, 10),
+        (LeaveOneGroupOut, 3),
+        (lambda: GroupKFold(3), 3),
+        (lambda: TimeSeriesSplit(2, test_size=8, gap=1), 2),
+        (lambda: TimeSeriesSplit(12, test_size=1), 6),
     ],
 )
-def test_players_share_no_row_or_group(opponents, sizes, expected):
-    rows = np.arange(180)
-    outer = [(rows[:120], rows[120:151]), (rows[60:], rows[:31])]
+@pytest.mark.parametrize("outer", [False, True])
+def test_any_splitter_works_without_a_warning(make_cv, n_folds, outer):
+    grouped = isinstance(make_cv(), GroupKFold | LeaveOneGroupOut)
+    params = {"groups": np.arange(24) % 3} if grouped else {}
+    if outer:  # R² needs two test rows
+        search = ridge_search(cv=GroupKFold(2) if grouped else 3)
+        params["cv"] = make_cv()
+    else:
+        search = ridge_search(cv=make_cv(), scoring="neg_mean_squared_error")
+    found = compare_tuning(search, X[:24, :3], y[:24], **params)
+    assert found.trials.fold.nunique() == n_folds
+    assert (
+        -np.inf < found.gain_interval[0] < found.gain < found.gain_interval[1] < np.inf
+    )
+    assert np.isfinite(found.table.to_numpy(float)).all()
+
+
+class Picky(Quantile):
+    """Counts its fits, and insists on its fit parameters."""
+
+    n_fits = 0
+
+    def fit(self, X, y, *, qid, eval_set, cat_features):
+        assert list(qid) == list(X[:, 0] // 3)
+        assert (len(eval_set[0]), cat_features) == (2, [0])
+        Picky.n_fits += 1
+        return super().fit(X, y)
+
+
+PARAMS = {"qid": ROWS[:, 0] // 3, "eval_set": [(ROWS, SKEWED)], "cat_features": [0]}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"param_grid": QUANTILES},
+        {"param_grid": QUANTILES, "opponents": Quantile(0.6), "n_resamples": 4},
+        {
+            "param_grid": QUANTILES,
+            "opponent_data": 2,
+            "n_opponents": 2,
+            "n_resamples": 4,
+        },
+        {"param_grid": {"q": np.linspace(0.3, 0.8, 9)}},
+    ],
+)
+def test_every_fit_gets_the_parameters_and_a_fold_costs_at_most_a_search(options):
     search = CompetitiveGridSearchCV(
-        Witness(),
-        {},
-        opponents=opponents,
-        opponent_data=sizes,
-        n_resamples=1,
-        cv=GroupKFold(2),
+        Picky(), cv=4, error_score="raise", refit=SelectionRule(), **options
     )
-    Witness.log.clear()
-    compare_tuning(search, rows[:, None], rows % 7, cv=outer, groups=rows // 2)
-    train, test = outer[0]
-    first = {}
-    for tested, name, trained in Witness.log:
-        if tested == tuple(test):
-            first.setdefault(name, trained)
-    assert {name: len(own) for name, own in first.items()} == expected
-    assert sorted(sum(first.values(), ())) == list(train)
-    for own in first.values():
-        assert list(own) == sorted(own)
-        assert np.array_equal(np.array(own[::2]) + 1, own[1::2])
+    Picky.n_fits = 0
+    sklearn.clone(search).fit(ROWS, SKEWED, **PARAMS)
+    one_search, Picky.n_fits = Picky.n_fits, 0
+    found = compare_tuning(search, ROWS, SKEWED, **PARAMS)
+    assert Picky.n_fits <= (4 + 1) * one_search
+    assert found.reward_sweep.high.any()
 
 
-def test_a_real_gain_is_found_and_priced(lumpy):
-    found, y = lumpy
-    reward, p = 9 * y.var(), np.mean(y > 0)
-    assert list(found.table.loc["param_strategy"]) == ["mean", "median"]
-    monopoly, competitive = found.table.loc["payoff"]
-    assert monopoly == pytest.approx((reward - y.var()) / 2, rel=0.01)
-    assert competitive == pytest.approx(reward * (1 - p))
-    assert found.table.loc["win_rate", "competitive"] == pytest.approx(1 - p)
-    assert found.table.loc["bias2", "competitive"] == pytest.approx(100 * p)
-    assert found.table.loc["variance", "competitive"] == pytest.approx(0)
-    assert found.table.loc["variance", "monopoly"] == pytest.approx(
-        y.var() / 240, rel=0.4
+class Watcher(Quantile):
+    """Notes the warning filters under which it is fitted."""
+
+    seen = set()  # noqa: RUF012
+
+    def fit(self, X, y):
+        self.seen.add(tuple(warnings.filters))
+        return super().fit(X, y)
+
+
+def test_threads_leave_the_warning_filters_alone():
+    def error(
+        model, X, y
+    ):  # scikit-learn's own metrics change the filters for a moment
+        return -np.mean((model.predict(X) - y) ** 2)
+
+    search = CompetitiveGridSearchCV(
+        Watcher(), QUANTILES, scoring=error, loss="squared_error", cv=3, n_resamples=3
     )
-    assert 0 < found.gain_interval[0] < found.gain < found.gain_interval[1]
-    assert "gains" in found.verdict
-    assert "more ordinary loss" in found.verdict
-    # The rival takes the median too, and every customer is split.
-    answered = found.rival_response.loc["best-responds"]
-    assert answered.competitive == pytest.approx((reward - 100 * p) / 2)
-    assert answered.gain == pytest.approx(answered.competitive - monopoly)
-    assert pickle.loads(pickle.dumps(found)).verdict == found.verdict
-
-
-def test_an_equilibrium_rival_plays_its_own_equilibrium_choice(lumpy):
-    found, y = lumpy
-    search = sklearn.clone(found.search).set_params(
-        opponents="equilibrium", n_resamples=2
-    )
-    table = compare_tuning(search, np.zeros((600, 1)), y, cv=2).table
-    assert table.loc["tie_rate"].tolist() == pytest.approx([0, 1])
-
-
-def test_a_selection_rule_makes_the_choice(lumpy):
-    found, y = lumpy
-    search = sklearn.clone(found.search).set_params(
-        refit=SelectionRule(0.01), n_resamples=2
-    )
-    capped = compare_tuning(search, np.zeros((600, 1)), y, cv=2)
-    assert capped.gain_interval == (0, 0)
-    assert "no detectable gain" in capped.verdict
-
-
-def test_equally_good_candidates_rarely_show_a_gain():
-    claims = 0
-    for seed in range(12):
-        rng = np.random.default_rng(seed)
-        grid = {"random_state": [0, 1, 2]}
-        model = DecisionTreeRegressor(splitter="random", max_depth=2)
-        rival = FrozenEstimator(DummyRegressor().fit([[0]], [0]))
-        search = CompetitiveGridSearchCV(
-            model, grid, opponents=rival, resampling=None, cv=2
+    before, gains = tuple(warnings.filters), []
+    threads = [
+        threading.Thread(
+            target=lambda: gains.append(compare_tuning(search, ROWS, SKEWED).gain)
         )
-        found = compare_tuning(search, rng.random((60, 3)), rng.normal(size=60), cv=3)
-        claims += "no detectable gain" not in found.verdict
-    assert claims <= 1
+        for _ in range(4)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert gains == [gains[0]] * 4
+    assert Watcher.seen | {tuple(warnings.filters)} == {before}
 
 
 @pytest.mark.parametrize(
@@ -284,36 +238,44 @@ def test_routed_weights_and_outer_groups():
     )
 
 
-@pytest.mark.filterwarnings("error:Found unknown categories")
-def test_a_category_too_rare_to_share_out_counts_as_unseen():
-    kinds = np.array([["rare" if i % 75 == 0 else "ab"[i % 2]] for i in range(150)])
-
-    def compared(ours, theirs):
-        model = Pipeline([("code", "passthrough"), ("ridge", Ridge())])
-        rival = make_pipeline(theirs, Ridge())
-        options = {"cv": 2, "n_resamples": 1, "error_score": "raise"}
-        search = CompetitiveGridSearchCV(
-            model, {"code": [ours]}, opponents=rival, **options
-        )
-        return compare_tuning(search, kinds, y)
-
-    strict = OneHotEncoder(drop="first", sparse_output=False), OrdinalEncoder()
-    found = compared(*strict)
-    with warnings.catch_warnings(action="ignore"):
-        lenient = compared(
-            sklearn.clone(strict[0]).set_params(handle_unknown="ignore"),
-            OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
-        )
-    pd.testing.assert_frame_equal(found.table[1:], lenient.table[1:])
-    shipped = found.search.best_estimator_["code"]
-    assert {each.handle_unknown for each in (*strict, shipped)} == {"error"}
-    assert "had not seen" in found._repr_html_()
-    assert "had not seen" not in lenient._repr_html_()
+def test_strict_encoders_pass_with_categories_of_two_rows():
+    kinds = np.array(
+        [
+            [f"rare{i % 50}" if i % 50 < 4 and i < 100 else "ab"[i % 2]]
+            for i in range(150)
+        ]
+    )
+    search = CompetitiveGridSearchCV(
+        make_pipeline(OneHotEncoder(sparse_output=False), Ridge()),
+        {"ridge__alpha": [0.1, 10]},
+        cv=3,
+        n_resamples=2,
+        refit=runner_up,
+        error_score="raise",
+    )
+    with pytest.warns(CompetitionWarning, match="redrawn") as caught:
+        found = compare_tuning(search, kinds, y)
+    assert len(caught) == 1
+    assert "3 made the same one" in found.note
 
 
-def test_a_part_too_small_for_the_search_is_named():
-    with pytest.raises(ValueError, match=r"(?s)number of groups.*one player's 50 rows"):
-        compare_tuning(ridge_search(cv=GroupKFold(3)), X, y, groups=np.arange(150) % 3)
+def test_a_fold_too_small_to_choose_on_counts_as_no_gain():
+    search = ridge_search(opponents=KNeighborsRegressor(70), resampling=None)
+    with pytest.warns(CompetitionWarning, match="3 outer fold.* too few") as caught:
+        found = compare_tuning(search, X, y)
+    assert len(caught) == 1
+    assert found.gain_interval[0] < found.gain == 0 < found.gain_interval[1]
+
+
+def test_a_candidate_that_fails_is_reported_once_and_never_played():
+    grid = {"n_neighbors": [3, 20, 55, 500]}
+    search = CompetitiveGridSearchCV(KNeighborsRegressor(), grid, cv=3, refit=runner_up)
+    with warnings.catch_warnings(record=True, action="always") as alone:
+        sklearn.clone(search).fit(X, y)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        found = compare_tuning(search, X, y)
+    assert len(caught) <= len(alone) + 1
+    assert {"n_neighbors": 500} not in list(found.trials.params)
 
 
 def test_a_step_that_works_in_place_changes_nothing():
@@ -333,12 +295,20 @@ def test_a_step_that_works_in_place_changes_nothing():
     [
         (GridSearchCV(Ridge(), GRID), {}, "search must be"),
         (ridge_search(opponents=[]), {}, "no opponents"),
-        (ridge_search(cv=list(KFold().split(X))), {}, "lists fixed rows"),
-        (ridge_search(), {"cv": ShuffleSplit(1)}, "at least 2 splits"),
+        (
+            CompetitiveGridSearchCV(LogisticRegression(), {}, scoring="roc_auc"),
+            {"y": y > 0},
+            r"^This scoring gives a classifier no loss per customer[^.]*\.$",
+        ),
+        (
+            CompetitiveGridSearchCV(KNeighborsRegressor(20), {}, opponents=Ridge()),
+            {"cv": [(np.arange(10), np.arange(10, 150))]},
+            "fails on an outer fold",
+        ),
         (ridge_search(), {"y": y[1:]}, "X and y"),
         (ridge_search(), {"y": y * np.nan}, "y contains NaN"),
         (
-            ridge_search(opponents={"k": KNeighborsRegressor(60)}),
+            ridge_search(opponents={"k": KNeighborsRegressor(110)}),
             {},
             "opponent 'k' failed",
         ),
@@ -354,11 +324,22 @@ def test_bad_input_names_its_cause(search, options, message):
         compare_tuning(search, **{"X": X, "y": y} | options)
 
 
-def test_the_comparisons_display_draws_its_intervals(lumpy):
-    found = lumpy[0]
+def test_the_display_draws_the_intervals_of_a_stored_result():
+    found = pickle.loads(pickle.dumps(lumpy()[0]))
     (bars,) = ComparisonDisplay.from_comparison(found).ax_.collections
-    drawn = bars.get_segments()[0][:, 0] / 100 * found.table.loc["payoff", "monopoly"]
-    assert drawn == pytest.approx(found.gain_interval)
+    drawn = (
+        np.array(bars.get_segments())[..., 0]
+        * found.table.loc["payoff", "monopoly"]
+        / 100
+    )
+    assert drawn == pytest.approx(found.rival_response[["low", "high"]].to_numpy())
+
+
+def test_a_payoff_near_or_below_zero_is_not_given_in_percent():
+    found = compare_tuning(ridge_search(market=LowestQuote(0)), X, y)
+    assert found.table.loc["payoff", "monopoly"] < 0
+    assert " a customer in payoff" in found.verdict
+    assert "%" not in ComparisonDisplay.from_comparison(found).ax_.get_xlabel()
 
 
 def test_the_searchs_display_marks_both_choices():
@@ -381,8 +362,13 @@ def test_the_searchs_display_marks_both_choices():
         SearchCurveDisplay.from_search(search)
 
 
+class Named(Quantile):
+    def __init__(self, name=""):
+        self.name, self.q = name, 0.5
+
+
 def test_users_text_stays_text():
-    search = CompetitiveGridSearchCV(Witness(), {"name": ["<b>", r"$\nope$"]}, cv=2)
+    search = CompetitiveGridSearchCV(Named(), {"name": ["<b>", r"$\nope$"]}, cv=2)
     found = compare_tuning(search, X, y)
     for report in (found, found.search.summary()):
         assert "<b>" in repr(report)

@@ -37,11 +37,6 @@ def of_theory_check(name, check):
     return attributes(check, "payoffs", "predicted_payoffs", "reward")
 
 
-def of_comparison(name, comparison):
-    found = attributes(comparison, "gain", "gain_interval", "reward")
-    return found | {"payoffs": comparison.table.loc["payoff"].to_numpy(float)}
-
-
 def measure(name, make, read):
     return read(name, make())
 
@@ -63,7 +58,6 @@ CASES = {
         ("curve", cases.CURVES, of_curve),
         ("theory_check", cases.THEORY_CHECKS, of_theory_check),
         ("scorer", UNTRAINED_SCORERS, cases.scores),
-        ("comparison", cases.COMPARISONS, of_comparison),
     ]
     for name, make in makers.items()
 }

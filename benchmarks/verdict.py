@@ -1,0 +1,178 @@
+"""How often `compare_tuning` is right about the choice that is shipped.
+
+python -m benchmarks.verdict [--trials N] [--seed S] [case ...]
+
+Each trial draws a sample from a known population, and compares the two ways of tuning on
+it. The true gain is that of the two choices refitted on the whole sample, on new
+customers, against opponents who tune and fit on separate samples of that size. It is a
+mean over a few such line-ups, with a payoff that is computed here and not by the library.
+"""
+
+import argparse
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.tree import DecisionTreeRegressor
+
+from competitive_sklearn import (
+    CompetitiveGridSearchCV,
+    LowestQuote,
+    SelectionRule,
+    compare_tuning,
+)
+
+from .harness import header, row
+
+N_CUSTOMERS = 8000
+N_LINEUPS = 3
+#: Each sample size, and its share of the trials. Large samples take long.
+SIZES = {300: 1.0, 700: 1.0, 2000: 0.3, 5000: 0.15}
+
+
+def charges(rng, n):
+    """Like medical charges: nearly fixed by four facts, but one in ten is far dearer."""
+    age, bmi = rng.uniform(18, 64, n), rng.normal(30, 6, n)
+    smoker, children = rng.random(n) < 0.2, rng.integers(0, 4, n)
+    usual = 1000 + 3.3 * age**2 + 550 * children + 300 * rng.normal(size=n)
+    usual += smoker * (13_000 + 19_000 * (bmi > 30) + 450 * (bmi - 30))
+    dear = (rng.random(n) < 0.1) * rng.gamma(6, 2500, n)
+    return np.column_stack([age, bmi, smoker, children]), usual + dear
+
+
+def claims(rng, n):
+    """Seven in ten are zero."""
+    X = rng.random((n, 3))
+    return X, (rng.random(n) < 0.1 + 0.4 * X[:, 0]) * rng.gamma(4, 1 + X[:, 1])
+
+
+def smooth(rng, n):
+    X = rng.random((n, 3))
+    return X, 10 + 3 * np.sin(5 * X[:, 0] * X[:, 1]) + 4 * X[:, 2] + rng.laplace(size=n)
+
+
+def linear(rng, n):
+    X = rng.normal(size=(n, 30))
+    return X, 10 + X.sum(axis=1) / np.sqrt(30) + rng.normal(size=n)
+
+
+def noise(rng, n):
+    return rng.normal(size=(n, 3)), rng.standard_t(5, size=n)
+
+
+@dataclass
+class Case:
+    population: object
+    estimator: object
+    grid: dict
+    options: dict = field(default_factory=dict)
+    #: Whether the opponent is a model that we know, and that never changes.
+    frozen: bool = False
+
+
+TREE = DecisionTreeRegressor(random_state=0), {"min_samples_leaf": [1, 6, 20]}
+KNN = KNeighborsRegressor(), {"n_neighbors": [1, 3, 6, 12, 25]}
+RIDGE = Ridge(), {"alpha": np.logspace(-1, 3, 13)}
+SEEDS = (
+    DecisionTreeRegressor(splitter="random", max_depth=4),
+    {"random_state": range(4)},
+)
+UNCAPPED = {"refit": SelectionRule()}
+CASES = {
+    "charges-tree": Case(charges, *TREE),
+    "charges-tree-uncapped": Case(charges, *TREE, UNCAPPED),
+    "claims-knn-uncapped": Case(claims, *KNN, UNCAPPED),
+    "smooth-knn-three": Case(smooth, *KNN, {"n_opponents": 3}),
+    "smooth-knn-frozen": Case(smooth, *KNN, frozen=True),
+    "linear-ridge": Case(linear, *RIDGE),
+    "linear-ridge-quotes": Case(linear, *RIDGE, {"market": LowestQuote(0.05)}),
+    "noise-seeds": Case(noise, *SEEDS),
+}
+
+
+def payoff(ours, theirs, y, market, reward):
+    """The mean payoff against the predictions `theirs` (n_opponents, n_rows)."""
+    everyone = np.vstack([ours, theirs])
+    if isinstance(market, LowestQuote):
+        ranks, pay = everyone, (1 + market.margin) * ours - y
+    else:
+        ranks, pay = np.abs(everyone - y), reward - (ours - y) ** 2
+    first = ranks <= ranks.min(axis=0) + 1e-9 * y.std()
+    return np.mean(pay * first[0] / first.sum(axis=0))
+
+
+def trial(name, n_rows, seed):
+    """Return the true gain, then the measured one and its interval, in % of the payoff."""
+    case, rng = CASES[name], np.random.default_rng([seed, n_rows, *name.encode()])
+    search = CompetitiveGridSearchCV(case.estimator, case.grid, **case.options)
+    X, y = case.population(rng, n_rows)
+    X_new, y_new = case.population(rng, N_CUSTOMERS)
+
+    def opponent():
+        ordinary = CompetitiveGridSearchCV(case.estimator, case.grid, opponents=[])
+        return ordinary.fit(*case.population(rng, n_rows)).best_estimator_
+
+    size = (1, 1) if case.frozen else (N_LINEUPS, search.n_opponents)
+    lineups = [[opponent() for _ in range(size[1])] for _ in range(size[0])]
+    if case.frozen:
+        search.set_params(opponents=FrozenEstimator(lineups[0][0]))
+    found = compare_tuning(search.set_params(random_state=seed), X, y)
+    choices = found.search.monopoly_params_, found.search.best_params_
+    ours = [
+        clone(case.estimator).set_params(**p).fit(X, y).predict(X_new) for p in choices
+    ]
+    theirs = [[each.predict(X_new) for each in lineup] for lineup in lineups]
+    payoffs = np.array(
+        [
+            [payoff(a, b, y_new, search.market, found.reward) for b in theirs]
+            for a in ours
+        ]
+    )
+    gains, unit = payoffs[1] - payoffs[0], abs(payoffs[0].mean()) / 100
+    low, high = found.gain_interval
+    figures = {"true": gains.mean(), "single": gains[0], "gain": found.gain}
+    figures |= {"low": low, "high": high}
+    about = {"case": name, "rows": n_rows, "differ": choices[0] != choices[1]}
+    return about | {key: value / unit for key, value in figures.items()}
+
+
+def count(hits):
+    return f"{hits.sum()} of {len(hits)}"
+
+
+def show(trials):
+    """Equal choices have a gain of exactly 0, so only the others count."""
+    header(
+        *("Case", "Choices differ", "True gain (%)", "Measured (%)", "Half-width (%)"),
+        *("Covers", "Covers, one line-up", "False claims", "Finds 20% from 700 rows"),
+    )
+    by_size = ((f"{n} rows", own) for n, own in trials.groupby("rows"))
+    for name, every in [*trials.groupby("case", sort=False), *by_size, ("all", trials)]:
+        own = every[every.differ]
+        claimed, large = own.low > 0, (own.true >= 20) & (own.rows >= 700)
+        row(
+            *(name, count(every.differ), own.true.mean(), own.gain.mean()),
+            ((own.high - own.low) / 2).mean(),
+            count(own.true.between(own.low, own.high)),
+            count(own.single.between(own.low, own.high)),
+            *(count(claimed[own.true <= 0]), count(claimed[large])),
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=1000)
+    args = parser.parse_args()
+    found = [
+        trial(name, n_rows, args.seed + number)
+        for name, n_rows in product(args.cases, SIZES)
+        for number in range(int(np.ceil(args.trials * SIZES[n_rows])))
+    ]
+    show(pd.DataFrame(found))

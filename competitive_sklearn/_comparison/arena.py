@@ -1,0 +1,148 @@
+"""The contests on the outer test rows, where every choice meets the same opponents."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._engine.contest import BIAS2, LOSS, MEASURES, Contest
+from .._engine.log import Log
+from .._engine.market import Market
+from .._engine.resampling import Player, fit_resamples
+from .._engine.workers import Workers
+from .._rules.markets import Closest
+from .._rules.responses import Floats, Indices
+from .._rules.samples import Fold, Sampler
+from .interval import Customers, Interval
+
+#: One choice's predictions (n_fits, n_rows, width) on each outer fold.
+Predictions = Sequence[Floats]
+
+
+def predict(
+    workers: Workers, player: Player, folds: Sequence[Fold], n_fits: int, market: Market
+) -> dict[tuple[int, int], Floats]:
+    """Return predictions (n_fits, n_rows, width) by (candidate, fold's number)."""
+    found = fit_resamples(workers, player, folds, range(n_fits), market.loss.response)
+    return {
+        (candidate, fits.fold.number): fits.values(position)
+        for fits in found
+        for position, candidate in enumerate(fits.candidates.tolist())
+    }
+
+
+def on_whole_folds(player: Player) -> Player:
+    return replace(player, sampler=Sampler(None, player.sampler.entropy))
+
+
+def _payoffs(ours: Predictions, contests: Sequence[Contest]) -> Floats:
+    """Return each fit's payoffs (n_fits, n_rows), with the folds end to end."""
+    pairs = zip(contests, ours, strict=True)
+    return np.hstack([contest.by_fit(values[None])[0] for contest, values in pairs])
+
+
+class Arena:
+    """Trains the opponents on `folds`, which have these `shares` in every mean.
+
+    Mirrored opponents predict `mirrored`. Rows with equal `units` are not independent.
+    """
+
+    def __init__(
+        self,
+        workers: Workers,
+        market: Market,
+        folds: Sequence[Fold],
+        shares: Floats,
+        n_resamples: int,
+        mirrored: Predictions,
+        units: Indices,
+    ):
+        self.market, self.folds, self.shares = market, folds, shares
+        trained = market.train(workers, folds, n_resamples)
+        self.contests = [Contest.on(market, f.test, trained[f.number]) for f in folds]
+        if market.mirror is not None:
+            self.contests = [*map(Contest.mirroring, self.contests, mirrored)]
+        self.customers = Customers(
+            folds, shares, [c.weights for c in self.contests], units
+        )
+
+    @property
+    def can_respond(self) -> bool:
+        """Whether any opponent is trained, and so could be trained otherwise."""
+        return bool(self.market.mirror or self.market.trained)
+
+    def responder(self, ours: Player) -> Player:
+        """Return the first trained opponent, now with our candidates to choose from."""
+        if not self.market.trained:
+            return ours
+        theirs = self.market.trained[0].player.sampler
+        own = replace(theirs, stream=len(self.market.trained) + 1)
+        return replace(ours, sampler=own, log=Log())
+
+    def replacing_first(self, theirs: Predictions, mirrored: bool) -> list[Contest]:
+        """Return the contests with `theirs` in the first trained opponent's place.
+
+        `mirrored` says that they come from our own samples.
+        """
+        market, place, found = self.market, len(self.market.fixed), []
+        for contest, values in zip(self.contests, theirs, strict=True):
+            others = list(contest.oppositions)
+            first = others.pop(place)
+            others += [replace(first, count=first.count - 1)] * (first.count > 1)
+            ranks = market.oppose("that responds", values, contest.truth)
+            rest = replace(contest, oppositions=others)
+            found.append(rest.joined(ranks[None], mirrored))
+        return found
+
+    def measures(
+        self, ours: Predictions, contests: Sequence[Contest] | None = None
+    ) -> dict[str, Floats]:
+        """Return the market share, payoff, win rate and tie rate on each fold."""
+        pairs = zip(contests or self.contests, ours, strict=True)
+        sums = np.hstack([c.measure(values[None])[..., 0] for c, values in pairs])
+        names = ("market_share", "payoff", "win_rate", "tie_rate")
+        return {name: sums[MEASURES.index(name)] for name in names}
+
+    def spread(self, ours: Predictions) -> dict[str, Floats]:
+        """Return the squared bias and the variance on each fold, whatever the loss."""
+        loss = self.market.loss
+        kinds = {"value": "squared_error", "label": "zero_one", "probability": "brier"}
+        loss = replace(loss, spec=kinds[loss.response.kind])
+        market = replace(self.market, loss=loss)
+        alone = [replace(c, market=market, oppositions=()) for c in self.contests]
+        pairs = zip(alone, ours, strict=True)
+        sums = np.hstack([c.measure(values[None])[..., 0] for c, values in pairs])
+        variance = (sums[LOSS] - sums[BIAS2]).clip(0 if loss.squared else -np.inf)
+        return {"bias2": sums[BIAS2], "variance": variance}
+
+    def interval(
+        self,
+        base: Predictions,
+        choices: Sequence[Predictions],
+        before: Sequence[Contest] | None = None,
+        after: Sequence[Contest] | None = None,
+    ) -> Interval:
+        """Return the first choice's gain over `base`, with an interval that suits all.
+
+        `base` plays the contests `before`, and the choices those `after` some change.
+        """
+        before = before or self.contests
+        pays = (
+            np.abs(c.market.assess(values, c.truth).pay).mean(axis=0)
+            for c, values in zip(before, base, strict=True)
+        )
+        stake, theirs = (
+            np.hstack([*pays]) @ self.customers.weights,
+            _payoffs(base, before),
+        )
+        found = [
+            self.customers.interval(theirs, _payoffs(ours, after or before), stake)
+            for ours in choices
+        ]
+        low, high = min(each.low for each in found), max(each.high for each in found)
+        return Interval(found[0].gain, low, high)
+
+    def at_reward(self, reward: float) -> list[Contest]:
+        """Return the contests with another reward for the closest prediction."""
+        market = replace(self.market, rule=Closest(reward))
+        return [replace(contest, market=market) for contest in self.contests]
