@@ -190,6 +190,12 @@ def test_sparse_ridge_on_resamples(n_features, intercept):
     assert check_scores(model, GRID, X, y) == {"generic"}
 
 
+def test_tall_sparse_ridge_with_many_columns():
+    X, y = regression(600, 220)
+    X, model = sparse.csr_array(X * (X > 1)), Ridge(tol=1e-11)
+    assert check_resample(model, GRID, X, y, tol=1e-6) == {"ridge"}
+
+
 def test_sparse_ridge_stops_early_where_the_estimator_does():
     X, y = regression()
     X *= [1e5, 1, 1, 1, 1]
@@ -259,7 +265,8 @@ def test_kernel_ridge_with_sparse_rows_no_penalty_or_its_own_kernel():
 
 @pytest.mark.parametrize("seed", [5, 39, 43, 46])
 def test_sparse_ridge_without_noise_is_close_beside_its_tiny_error(seed):
-    X = sparse.random_array((160, 50), density=0.08, format="csr", rng=seed)
+    rng = np.random.default_rng(seed)
+    X = sparse.random_array((160, 50), density=0.08, format="csr", random_state=rng)
     y = X @ np.random.default_rng(seed).normal(size=50)
     weights, grid = (
         {"sample_weight": some_weights(160)},

@@ -116,7 +116,7 @@ def test_size_divides_the_variance_of_a_mean(scheme, size):
 
 
 @every_scheme
-def test_a_rival_with_more_data_wins_more(scheme):
+def test_an_opponent_with_more_data_wins_more(scheme):
     """Both players predict their sample's mean, and every customer is at the centre.
 
     Two centred normal errors, one with `size` times the other's variance, give the
