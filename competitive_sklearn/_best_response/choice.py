@@ -23,7 +23,7 @@ LOSS_ERRORS = 2.0
 
 
 @dataclass(frozen=True)
-class Table:
+class Takings:
     """What each move comes to, by fit, row and move.
 
     `features` and `losses` end with one more fit, on the whole training fold. That one
@@ -94,36 +94,36 @@ def _differences(table: Floats) -> Floats:
     )
 
 
-def choose(table: Table, cap: float, evidence: float, seed: int) -> Choice:
+def choose(takings: Takings, cap: float, evidence: float, seed: int) -> Choice:
     """Return the best-paying policy whose loss rises by `cap` at most.
 
     Its gain must be over `evidence` standard errors, or else the choice is "none".
     """
-    stay = np.full(table.losses.shape[:2], STAY)
+    stay = np.full(takings.losses.shape[:2], STAY)
     results, options = (
-        {"none": table.measure(stay)},
+        {"none": takings.measure(stay)},
         {"none": (Policy(stay[0, :1]), stay)},
     )
     # A user's rule or loss need not be defined for every prediction.
-    sums = table.payoffs.sum((0, 1)) + table.losses.sum((0, 1))
+    sums = takings.payoffs.sum((0, 1)) + takings.losses.sum((0, 1))
     moves = np.flatnonzero(np.isfinite(sums))
     if STAY not in moves:
         raise ValueError(
             "The market or the loss gives NaN for the estimator's predictions."
         )
-    if table.parts.max() > 0:
-        gains = _differences(table.payoffs[..., moves])
-        forest = Forest(table.features, gains, table.weights, table.parts, seed)
+    if takings.parts.max() > 0:
+        gains = _differences(takings.payoffs[..., moves])
+        forest = Forest(takings.features, gains, takings.weights, takings.parts, seed)
         cautions = list(CAUTIONS.values())
         benefits = forest.values(gains, cautions)
-        rises = _differences(table.losses[:-1, :, moves])
+        rises = _differences(takings.losses[:-1, :, moves])
         costs = forest.values(rises + RISK * np.abs(rises), cautions)
         for number, name in enumerate(CAUTIONS):
             own = [[tree[number] for tree in values] for values in (benefits, costs)]
             benefit, cost = map(forest.out_of_bag, own)
             for penalty in PENALTIES:
                 best = (benefit[-1] - penalty * cost[-1]).argmax(axis=-1)
-                increase, error = table.loss_increase(moves[best])
+                increase, error = takings.loss_increase(moves[best])
                 if increase + LOSS_ERRORS * error <= cap:
                     best = (benefit - penalty * cost).argmax(axis=-1)
                     used = np.unique(best)  # a move that was never tested is never made
@@ -133,10 +133,10 @@ def choose(table: Table, cap: float, evidence: float, seed: int) -> Choice:
                     ]
                     trees = forest.trees if len(used) > 1 else ()
                     options[name] = Policy(moves[used], trees, values), moves[best]
-                    results[name] = table.measure(moves[best])
+                    results[name] = takings.measure(moves[best])
                     break
     frame = pd.DataFrame(results).T.rename_axis("policy")
     # The first of those that tie is the simplest.
-    gain = rounded(frame.gain / (np.abs(table.payoffs[..., moves]).mean() or 1))
+    gain = rounded(frame.gain / (np.abs(takings.payoffs[..., moves]).mean() or 1))
     name = frame.index[np.argmax(gain * (frame.gain > evidence * frame.gain_se))]
     return Choice(name, *options[name], frame)

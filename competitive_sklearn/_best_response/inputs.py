@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
+from .._engine.cache import open_memory
 from .._engine.market import Market
 from .._engine.resampling import Player
 from .._exceptions import BadArgument
@@ -25,7 +26,7 @@ from .._inputs.folds import number_groups, split_rows
 from .._inputs.limits import check_size
 from .._inputs.market import build_market
 from .._inputs.options import MarketOptions
-from .._inputs.routing import offered_params, opponent_params, routing_on
+from .._inputs.routing import offered_params, opponent_params, routing_on, share_logs
 from .._rules.markets import MarketRule
 from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold
@@ -44,7 +45,7 @@ N_PARTS = 5
 
 
 @dataclass(frozen=True)
-class Job:
+class ResponseInputs:
     """All that one call of `fit` has to do."""
 
     data: Dataset
@@ -63,11 +64,15 @@ class Job:
     frozen: list[Any]
 
 
-def prepare(model: Any, X: Any, y: Any, logged: Any, params: dict[str, Any]) -> Job:
+def prepare(
+    model: Any, X: Any, y: Any, logged: Any, params: dict[str, Any]
+) -> ResponseInputs:
     """Check the arguments of the regressor `model` and of its `fit`."""
     estimator, cap = model.estimator, model.max_loss_increase
     if not (cap is None or (is_number(cap) and cap >= 0)):
         raise BadArgument("max_loss_increase", "None or a number of at least 0", cap)
+    open_memory(model.memory)
+    logged, params = share_logs(model, {"fit": estimator}, logged, params)
     options = MarketOptions.of(model.get_params(deep=False), logged is not None)
     if is_auto(options.resampling) and options.mirror is None:
         alone = all(each.frozen for each in options.opponents)
@@ -102,7 +107,7 @@ def prepare(model: Any, X: Any, y: Any, logged: Any, params: dict[str, Any]) -> 
     folds = _played(market, folds)
     player = Player("estimator", bundles, sampler, strict=True)
     player = player.proved(data, folds, market.loss.response)
-    return Job(
+    return ResponseInputs(
         data,
         market.against(player, 0),
         player,
@@ -180,13 +185,13 @@ def _played(market: Market, folds: list[Fold]) -> list[Fold]:
     ]
 
 
-def parts_of(job: Job) -> Indices:
+def parts_of(inputs: ResponseInputs) -> Indices:
     """Cut the test rows, fold after fold, into parts that are tested on each other.
 
     The parts follow the folds, so they keep apart whatever `cv` does.
     """
-    units = job.units[np.concatenate([fold.test for fold in job.folds])]
-    sizes = [len(fold.test) for fold in job.folds]
+    units = inputs.units[np.concatenate([fold.test for fold in inputs.folds])]
+    sizes = [len(fold.test) for fold in inputs.folds]
     _, first, codes = np.unique(units, return_index=True, return_inverse=True)
     parts = np.repeat(np.arange(len(sizes)) * N_PARTS // len(sizes), sizes)[first]
     if len(set(parts)) < 2:
@@ -194,14 +199,14 @@ def parts_of(job: Job) -> Indices:
     return np.unique(parts, return_inverse=True)[1][codes]
 
 
-def plan_advisers(job: Job, fitted: Any) -> tuple[Dataset, list[Bundle]]:
+def plan_advisers(inputs: ResponseInputs, fitted: Any) -> tuple[Dataset, list[Bundle]]:
     """Return the models that advise the policy, and the data with their fit parameters.
 
     They are the median model, an imitation of the logged opponents, and our own copy of
     each trained one. `fitted` is the wrapped model.
     """
-    data, market = job.data, job.market
-    steps: Any = None if job.player.bundles[0].pairwise else preprocessing(fitted)
+    data, market = inputs.data, inputs.market
+    steps: Any = None if inputs.player.bundles[0].pairwise else preprocessing(fitted)
     given = data.fit_params[0]
     if not hasattr(steps, "fit"):
         names = set()

@@ -20,6 +20,7 @@ from ..paths.dataset import Dataset
 from ..paths.fitting import respond
 from .game import columns_of, count_fits, learn
 from .inputs import DEFAULT_CAP, plan_advisers, prepare
+from .summary import ResponseSummary
 
 
 class BestResponseRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
@@ -68,7 +69,8 @@ class BestResponseRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         "medium" or "fine", by how closely the move is fitted to the row.
     gain_, gain_se_ : float
         The out-of-sample payoff per customer above `estimator`'s, and its standard error.
-        It describes fits on resamples; `compare_tuning` gives an independent verdict.
+        It describes fits on resamples, which are easier to beat than real opponents,
+        above all several. `compare_tuning` gives an independent verdict.
     loss_increase_ : float
         The out-of-sample rise in loss, as a share of `estimator`'s.
     results_ : DataFrame
@@ -89,8 +91,6 @@ class BestResponseRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
     >>> print(f"{shares['none']:.0%}", shares[model.policy_] > 0.5)
     25% True
     """
-
-    __metadata_request__fit = {"opponent_predictions": True}  # noqa: RUF012
 
     def __init__(
         self,
@@ -144,28 +144,31 @@ class BestResponseRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         -------
         self
         """
-        job = prepare(self, X, y, opponent_predictions, params)
-        seed = job.player.sampler.entropy
-        estimator = _fit_on_all(job.player.bundles[0], job.data, seed)
-        data, advisers = plan_advisers(job, estimator)
-        progress = Progress(count_fits(job, len(advisers)), self.verbose)
+        inputs = prepare(self, X, y, opponent_predictions, params)
+        seed = inputs.player.sampler.entropy
+        estimator = _fit_on_all(inputs.player.bundles[0], inputs.data, seed)
+        data, advisers = plan_advisers(inputs, estimator)
+        progress = Progress(count_fits(inputs, len(advisers)), self.verbose)
         with Workers(
             data, self.n_jobs, memory=self.memory, progress=progress
         ) as workers:
-            moves, choice = learn(workers, job, advisers)
-        logs = [job.player.log, *(each.player.log for each in job.market.trained)]
+            moves, choice = learn(workers, inputs, advisers)
+        logs = [inputs.player.log, *(each.player.log for each in inputs.market.trained)]
         for warning in redraw_warnings(logs):
             warnings.warn(warning, stacklevel=2)
 
         needed = [] if choice.name == "none" else advisers
         self._advisers = [_fit_on_all(each, data, seed) for each in needed]
-        self._advisers += job.frozen if needed else []
+        self._advisers += inputs.frozen if needed else []
         self._moves, self._policy = moves, choice.policy
         self.estimator_, self.policy_ = estimator, choice.name
         self.results_ = choice.results
         chosen = choice.results.loc[choice.name, ["gain", "gain_se", "loss_increase"]]
         self.gain_, self.gain_se_, self.loss_increase_ = map(float, chosen)
-        self.reward_, self.resampling_ = job.market.reward, job.player.sampler.scheme
+        self.reward_, self.resampling_ = (
+            inputs.market.reward,
+            inputs.player.sampler.scheme,
+        )
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -176,6 +179,11 @@ class BestResponseRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         """Return how far `predict` is above ``estimator_.predict`` at each row."""
         plain, moved = self._predict(X)
         return moved - plain
+
+    def summary(self) -> ResponseSummary:
+        """Describe `results_` in words and percentages, for printing or a notebook."""
+        check_is_fitted(self)
+        return ResponseSummary(self.results_, self.policy_)
 
     def _predict(self, X: Any) -> tuple[Floats, Floats]:
         check_is_fitted(self)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import r2_score
 
-from .._best_response.inputs import Job
+from .._best_response.inputs import ResponseInputs
 from .._engine.resampling import Player
 from .._engine.workers import Task, Workers
 from .._exceptions import CompetitionWarning
@@ -35,17 +35,19 @@ def _fit(
 
 
 class BestResponseTrials:
-    """Plays clones of the fitted `model` on the folds of `job`."""
+    """Plays clones of the fitted `model` on the folds of `inputs`."""
 
-    def __init__(self, workers: Workers, model: Any, job: Job, splits: Splits):
+    def __init__(
+        self, workers: Workers, model: Any, inputs: ResponseInputs, splits: Splits
+    ):
         self.workers, self.model, self.splits = workers, model, splits
-        self.market = market = job.market
-        self.folds, shares = market.playable(job.folds)
-        self.player, self.n_resamples = job.player, job.n_resamples
+        self.market = market = inputs.market
+        self.folds, shares = market.playable(inputs.folds)
+        self.player, self.n_resamples = inputs.player, inputs.n_resamples
         if not (market.mirror or market.trained):
             # Only an opponent that trains on these rows too calls for samples of them.
-            self.player = on_whole_folds(job.player)
-        n_plain = job.n_resamples if self.player.sampler.scheme else 1
+            self.player = on_whole_folds(inputs.player)
+        n_plain = inputs.n_resamples if self.player.sampler.scheme else 1
         everyone = market.mirror is not None and market.mirror.name == "equilibrium"
         n_fits = min(1 + (model.n_opponents if everyone else 1), n_plain)
         plain = self._plain(self.player, n_plain if market.mirror else n_fits)

@@ -17,8 +17,11 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
+from .._sklearn_private import own_request
 from .estimators import is_search
 from .opponents import NamedOpponent, trained_only
+
+LOGS = "opponent_predictions"
 
 
 def routing_on() -> bool:
@@ -45,6 +48,23 @@ def offered_params(estimator: Any, **given: Any) -> dict[str, Any]:
         splitter = get_routing_for_object(estimator.cv)
         params |= dict.fromkeys(splitter.consumes("split", ["groups"]), groups)
     return params
+
+
+def share_logs(
+    owner: Any, parts: dict[str, Any], logged: Any, params: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """With routing, pass the logs on if one of the `parts`, by method, asks for them.
+
+    The `owner` keeps them too, unless it declined.
+    """
+    if logged is None or not routing_on():
+        return logged, params
+    if any(
+        get_routing_for_object(part).consumes(method, [LOGS])
+        for method, part in parts.items()
+    ):
+        params = params | {LOGS: logged}
+    return None if own_request(owner, "fit", LOGS) is False else logged, params
 
 
 def add_opponents(

@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn import metrics
 from sklearn.base import is_classifier
-from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
+from sklearn.utils.metadata_routing import process_routing
 
 from .. import _sklearn_private as private
 from .._engine.cache import open_memory
@@ -26,7 +26,7 @@ from .._inputs.folds import split_rows
 from .._inputs.limits import check_count, check_size
 from .._inputs.market import build_market
 from .._inputs.options import MarketOptions
-from .._inputs.routing import opponent_params, routing_on
+from .._inputs.routing import opponent_params, routing_on, share_logs
 from .._rules.samples import Fold
 from ..paths.bundle import Bundle
 from ..paths.dataset import Dataset
@@ -35,8 +35,6 @@ from ..paths.proof import prove
 from .metrics import KNOWN, known_metric, probability_loss
 from .racing import RACE_LENGTH, worth_racing
 from .table import check_scorer_names
-
-LOGS = "opponent_predictions"
 
 
 @dataclass(frozen=True)
@@ -95,12 +93,13 @@ def prepare(
     search: Any, X: Any, y: Any, logged: Any, params: dict[str, Any]
 ) -> SearchInputs:
     """Check the arguments of a search and of its `fit`. This fits nothing."""
-    logged, params = _share_logs(search, logged, params)
+    scorer = private.search_scorer(search)
+    parts = {"fit": search.estimator, "score": scorer}
+    logged, params = share_logs(search, parts, logged, params)
     options = MarketOptions.of(vars(search), logged is not None)
     playing = bool(options.mirror or options.opponents) or logged is not None
     n_resamples = _n_resamples(search.n_resamples, options)
     open_memory(search.memory)
-    scorer = private.search_scorer(search)
     X, y = check_rows(X, y)
     params = private.cut_parameters(X, params)
     routed = private.route_fit_parameters(search, params)
@@ -158,22 +157,6 @@ def prepare(
         return replace(inputs, unplayable=str(error))
     check(n_splits=len(folds), n_predictions=_n_predictions(game, folds))
     return replace(inputs, folds=folds, game=game)
-
-
-def _share_logs(
-    search: Any, logged: Any, params: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    """With routing, pass the logs on to whatever asks; keep them unless we declined."""
-    if logged is None or not routing_on():
-        return logged, params
-    declined = private.own_request(search, "fit", LOGS) is False
-    parts = [search.estimator, private.search_scorer(search)]
-    if any(
-        get_routing_for_object(part).consumes(method, [LOGS])
-        for part, method in zip(parts, ("fit", "score"), strict=True)
-    ):
-        params = params | {LOGS: logged}
-    return None if declined else logged, params
 
 
 def _n_resamples(given: Any, options: MarketOptions) -> int:

@@ -199,3 +199,28 @@ def test_the_display_draws_every_move():
     assert_allclose(dots.get_offsets(), np.c_[plain, moved - plain])
     blue = dots.get_facecolors()[:, 2] > 0.5
     assert_array_equal(blue, abs(moved - Y) < abs(plain - Y))
+
+
+def test_the_summary_leads_with_the_market_share():
+    model = quick(n_opponents=3).fit(X, Y)
+    shares = model.results_.market_share
+    text = " ".join(str(model.summary()).split())
+    assert f"wins {shares[model.policy_]:.1%} of the customers" in text
+    assert f"the wrapped model wins {shares['none']:.1%}" in text
+    assert str(quick().fit(X, 0 * Y).summary()).startswith("No policy gains")
+
+
+def test_with_routing_the_logs_reach_only_those_who_ask():
+    class Reader(Ridge):
+        def fit(self, X, y, opponent_predictions=None):
+            self.n_logged_ = np.size(opponent_predictions)
+            return super().fit(X, y)
+
+    log = Y + np.random.default_rng(0).normal(size=300, scale=3)
+    with config_context(enable_metadata_routing=True):
+        routing = quick().get_metadata_routing()
+        assert not routing.consumes("fit", ["opponent_predictions"])
+        asking = Reader().set_fit_request(opponent_predictions=True)
+        for reader, n_logged in ((asking, 300), (Reader(), 1)):
+            model = quick(reader).fit(X, Y, opponent_predictions=log)
+            assert model.estimator_.n_logged_ == n_logged
