@@ -58,7 +58,7 @@ def test_common_checks(estimator, check):
     ("estimator", "features"),
     [
         (encoded(), FRAME),
-        (encoded(), pl.DataFrame(FRAME.to_dict("list"))),
+        (Ridge(), pl.DataFrame({"a": X[:, 0], "b": X[:, 1]})),
         (Ridge(), sparse.coo_array(np.c_[X, np.eye(300, 100)])),
         (Ridge(), X.tolist()),
         (make_pipeline(CountVectorizer(), Ridge()), [f"{word} risk" for word in WORDS]),
