@@ -21,6 +21,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from competitive_sklearn import (
+    BestResponseRegressor,
     CompetitiveGridSearchCV,
     LowestQuote,
     SelectionRule,
@@ -69,7 +70,8 @@ def noise(rng, n):
 class Case:
     population: object
     estimator: object
-    grid: dict
+    #: With None, a `BestResponseRegressor` stands in for the search.
+    grid: dict | None
     options: dict = field(default_factory=dict)
     #: Whether the opponent is a model that we know, and that never changes.
     frozen: bool = False
@@ -91,7 +93,15 @@ CASES = {
     "smooth-knn-frozen": Case(smooth, *KNN, frozen=True),
     "linear-ridge": Case(linear, *RIDGE),
     "linear-ridge-quotes": Case(linear, *RIDGE, {"market": LowestQuote(0.05)}),
+    "smooth-knn-quotes": Case(
+        smooth, *KNN, {"market": LowestQuote(0.05), "n_opponents": 2}
+    ),
+    "linear-ridge-five": Case(linear, *RIDGE, {"n_opponents": 5}),
     "noise-seeds": Case(noise, *SEEDS),
+    "charges-ridge-response": Case(charges, Ridge(), None),
+    "smooth-knn-response": Case(
+        smooth, KNeighborsRegressor(12), None, {"n_opponents": 3}
+    ),
 }
 
 
@@ -109,12 +119,17 @@ def payoff(ours, theirs, y, market, reward):
 def trial(name, n_rows, seed):
     """Return the true gain, then the measured one and its interval, in % of the payoff."""
     case, rng = CASES[name], np.random.default_rng([seed, n_rows, *name.encode()])
-    search = CompetitiveGridSearchCV(case.estimator, case.grid, **case.options)
+    if case.grid:
+        search = CompetitiveGridSearchCV(case.estimator, case.grid, **case.options)
+    else:
+        search = BestResponseRegressor(case.estimator, **case.options)
     X, y = case.population(rng, n_rows)
     X_new, y_new = case.population(rng, N_CUSTOMERS)
 
     def opponent():
-        ordinary = CompetitiveGridSearchCV(case.estimator, case.grid, opponents=[])
+        ordinary = CompetitiveGridSearchCV(
+            case.estimator, case.grid or {}, opponents=[]
+        )
         return ordinary.fit(*case.population(rng, n_rows)).best_estimator_
 
     size = (1, 1) if case.frozen else (N_LINEUPS, search.n_opponents)
@@ -122,10 +137,12 @@ def trial(name, n_rows, seed):
     if case.frozen:
         search.set_params(opponents=FrozenEstimator(lineups[0][0]))
     found = compare_tuning(search.set_params(random_state=seed), X, y)
-    choices = found.search.monopoly_params_, found.search.best_params_
-    ours = [
-        clone(case.estimator).set_params(**p).fit(X, y).predict(X_new) for p in choices
-    ]
+    shipped = found.search
+    if case.grid:
+        plain = clone(case.estimator).set_params(**shipped.monopoly_params_).fit(X, y)
+    else:
+        plain = shipped.estimator_
+    ours = plain.predict(X_new), shipped.predict(X_new)
     theirs = [[each.predict(X_new) for each in lineup] for lineup in lineups]
     payoffs = np.array(
         [
@@ -137,7 +154,7 @@ def trial(name, n_rows, seed):
     low, high = found.gain_interval
     figures = {"true": gains.mean(), "single": gains[0], "gain": found.gain}
     figures |= {"low": low, "high": high}
-    about = {"case": name, "rows": n_rows, "differ": choices[0] != choices[1]}
+    about = {"case": name, "rows": n_rows, "differ": not np.array_equal(*ours)}
     return about | {key: value / unit for key, value in figures.items()}
 
 
@@ -170,9 +187,9 @@ if __name__ == "__main__":
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1000)
     args = parser.parse_args()
-    found = [
-        trial(name, n_rows, args.seed + number)
-        for name, n_rows in product(args.cases, SIZES)
-        for number in range(int(np.ceil(args.trials * SIZES[n_rows])))
-    ]
+    found = []
+    for name, n_rows in product(args.cases, SIZES):
+        n_trials = args.trials * SIZES[n_rows] * (1 if CASES[name].grid else 0.2)
+        seeds = range(args.seed, args.seed + int(np.ceil(n_trials)))
+        found += [trial(name, n_rows, seed) for seed in seeds]
     show(pd.DataFrame(found))

@@ -10,10 +10,10 @@ from .._engine.log import Log
 from .._engine.market import Market
 from .._engine.resampling import Player, fit_resamples
 from .._engine.workers import Workers
-from .._rules.markets import Closest
+from .._rules.markets import Closest, HighestBid, LowestQuote
 from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold, Sampler
-from .interval import Customers, Interval
+from .interval import Evidence, Interval
 
 #: One choice's predictions (n_fits, n_rows, width) on each outer fold.
 Predictions = Sequence[Floats]
@@ -62,8 +62,16 @@ class Arena:
         self.contests = [Contest.on(market, f.test, trained[f.number]) for f in folds]
         if market.mirror is not None:
             self.contests = [*map(Contest.mirroring, self.contests, mirrored)]
-        self.customers = Customers(
-            folds, shares, [c.weights for c in self.contests], units
+        resampled = [own.count for own in market.trained if own.player.sampler.scheme]
+        if market.mirror is not None and n_resamples > 1:
+            resampled.append(market.mirror.count)
+        # To stand apart wins nothing where the price alone decides.
+        n_huddled = sum(resampled) * (
+            not isinstance(market.rule, LowestQuote | HighestBid)
+        )
+        weights = [contest.weights for contest in self.contests]
+        self.evidence = Evidence(
+            folds, shares, weights, units, any(resampled), n_huddled
         )
 
     @property
@@ -132,11 +140,11 @@ class Arena:
             for c, values in zip(before, base, strict=True)
         )
         stake, theirs = (
-            np.hstack([*pays]) @ self.customers.weights,
+            np.hstack([*pays]) @ self.evidence.weights,
             _payoffs(base, before),
         )
         found = [
-            self.customers.interval(theirs, _payoffs(ours, after or before), stake)
+            self.evidence.interval(theirs, _payoffs(ours, after or before), stake)
             for ours in choices
         ]
         low, high = min(each.low for each in found), max(each.high for each in found)

@@ -1,4 +1,7 @@
-"""How far the shipped model's gain on new customers may lie from the measured one."""
+"""How far the shipped model's gain on new customers may lie from the measured one.
+
+The constants were set on known populations; benchmarks/verdict.py checks them.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,13 +14,20 @@ from .._rules.samples import Fold
 from .._rules.uncertainty import error_factor, standard_error
 
 CONFIDENCE = 0.95
-#: Each row also trains the fits that meet the others, so the rows' own spread is too
+Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))
+#: Each row also trains the fits that meet the others, so the rows' own spread gives too
 #: small a variance by about this factor.
 REUSE = 2.0
-#: The luck of a single fit counts up to this standard deviation, as a share of the payoff.
-#: A model whose predictions all move together, such as a mean, has so much of it that no
+#: The luck of one fit counts up to this standard deviation, as a share of the payoff. A
+#: model whose predictions all move together, such as a mean, has so much of it that no
 #: gain could ever be told.
 MOST_LUCK = 0.07
+#: Resamples have fewer rows than the shipped model. However many rows there are, that
+#: moves the gain by about this many standard deviations of one customer's gain.
+DRIFT = 0.035
+#: Resamples share rows, so opponents that train on them predict too much alike, and it
+#: pays too well to stand apart: by this many of the same, times the log of their number.
+HUDDLE = 0.11
 
 
 class Interval(NamedTuple):
@@ -26,8 +36,12 @@ class Interval(NamedTuple):
     high: float
 
 
-class Customers:
-    """The test rows of the `folds`, end to end, with their `weights` within each fold."""
+class Evidence:
+    """The test rows of the `folds`, end to end, with their `weights` within each fold.
+
+    Rows with equal `units` are not independent. `resampled` says whether the players
+    train on resamples, and `n_huddled` how many opponents then stand too close together.
+    """
 
     def __init__(
         self,
@@ -35,35 +49,50 @@ class Customers:
         shares: Floats,
         weights: Sequence[Floats],
         units: Indices,
+        resampled: bool,
+        n_huddled: int,
     ):
         self._shares, self._factor = shares, error_factor(folds)
         self._within, self._ends = weights, np.cumsum([*map(len, weights)])[:-1]
         self.weights = np.concatenate([*map(np.multiply, shares, weights)])
-        self._units = units[np.concatenate([fold.test for fold in folds])]
-        #: How many equal, independent customers they are worth.
-        self._count = 1 / np.square(np.bincount(self._units, self.weights)).sum()
+        self._rows = np.concatenate([fold.test for fold in folds])
+        self._units = units[self._rows]
+        self._drift = DRIFT * resampled
+        self.huddle = HUDDLE * np.log(max(n_huddled, 1))
 
     def interval(self, base: Floats, ours: Floats, stake: float) -> Interval:
-        """Compare two sets of payoffs (n_fits, n_rows). A customer pays about `stake`.
-
-        The error is that of the rows or of the folds, if larger, and the luck of one fit.
-        """
+        """Compare two sets of payoffs (n_fits, n_rows). A customer pays about `stake`."""
         gains = ours - base
-        by_row = gains.mean(axis=0)
-        gain, freedom = float(by_row @ self.weights), max(self._count - 1, 1)
-        by_unit = np.bincount(self._units, self.weights * (by_row - gain))
-        of_rows = REUSE * np.square(by_unit).sum() * (1 + 1 / freedom)
+        gain = float(gains.mean(axis=0) @ self.weights)
+        apart = gains.mean(axis=0) - gain
+        spread = np.sqrt(np.square(apart) @ self.weights)
         parts = [*zip(np.split(gains, self._ends, axis=1), self._within, strict=True)]
         by_fold = np.array([own.mean(axis=0) @ weights for own, weights in parts])
-        of_folds = standard_error(by_fold, self._factor, self._shares) ** 2
-        luck = np.array([_luck(*part) for part in parts]) @ self._shares
+
+        # Rows, groups and folds all show one sampling error, and the largest counts.
+        of_folds = Z * standard_error(by_fold, self._factor, self._shares)
+        of_rows = max(self._margin(apart, by) for by in (self._rows, self._units))
+        sampling = np.fmax(of_rows, of_folds)
         size = max(np.abs(each).mean(axis=0) @ self.weights for each in (base, ours))
-        of_fits = np.clip(luck, 0, (MOST_LUCK * size) ** 2)
-        error = np.sqrt(np.fmax(of_rows, of_folds) + of_fits)
-        margin = stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * error
+        luck = np.array([_luck(*part) for part in parts]) @ self._shares
+        others = np.clip(luck, 0, (MOST_LUCK * size) ** 2) + (self._drift * spread) ** 2
+        margin = np.hypot(sampling, Z * np.sqrt(others))
         # One sample of n in twenty misses a kind of customer that has a share of 3 / n.
-        margin = float(max(margin, 3 * stake / self._count))
-        return Interval(gain, gain - margin, gain + margin)
+        margin = float(max(margin, 3 * stake / self._count(self._rows)))
+        return Interval(
+            gain, gain - margin - float(self.huddle * spread), gain + margin
+        )
+
+    def _count(self, codes: Indices) -> float:
+        """Return how many customers of equal weight the distinct `codes` are worth."""
+        return float(1 / np.square(np.bincount(codes, self.weights)).sum())
+
+    def _margin(self, apart: Floats, codes: Indices) -> float:
+        """Return Student's margin, if rows with different `codes` are independent."""
+        freedom = max(self._count(codes) - 1, 1)
+        squares = np.square(np.bincount(codes, self.weights * apart)).sum()
+        error = np.sqrt(REUSE * squares * (1 + 1 / freedom))
+        return float(stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * error)
 
 
 def _luck(gains: Floats, weights: Floats) -> float:

@@ -145,7 +145,7 @@ class SearchTrials:
             sides.append(Side(params[shipped], [params[i] for i in own], measures))
         return sides
 
-    def _response(self) -> Response:
+    def _response(self) -> Response | None:
         """Let the first trained opponent take the candidate that pays best against ours."""
         arena, results = self.arena, self.search.cv_results_
         ours = [
@@ -162,10 +162,12 @@ class SearchTrials:
         index = best_of(np.nan_to_num(payoffs, nan=-np.inf), able, self.monopoly)
         stored = self.played
         if not mirrored or (index, self.folds[0].number) not in stored:
-            player = replace(player.only([index]), lead=None, strict=True)
+            player = replace(player.only([index]), lead=None, strict=False)
             stored = predict(
                 self.workers, player, self.folds, self.game.n_resamples, self.market
             )
+        if index in player.log.failures:  # it has too few rows for our candidates
+            return None
         contests = arena.replacing_first(self._on_folds(stored, index), mirrored)
         measures = [arena.measures(each, contests) for each in ours]
         deed = f"answers with {show_value(self.inputs.candidates[index])}"
@@ -175,7 +177,7 @@ class SearchTrials:
         gains = {
             m: self._gain(m) for m, i in self.shipped.items() if i != self.monopoly
         }
-        sweep = None
+        sides, sweep = self._sides(), None
         if len(self.shipped) > 1:
             rewards = pd.Index(self.market.reward * np.array(REWARDS), name="reward")
             rows = [
@@ -184,6 +186,9 @@ class SearchTrials:
             sweep = pd.DataFrame(rows, rewards)
             params = [self.inputs.candidates[index] for index in self.shipped.values()]
             sweep.insert(0, "params", params)
+            own = sides[0].measures
+            payoff, share = [own["payoff"], own["market_share"]] @ self.arena.shares
+            sweep["monopoly"] = payoff + (rewards - self.market.reward) * share
         note = (
             "The parameters were chosen on all the data. The rest are means over "
             f"{len(self.folds)} outer fold(s)."
@@ -197,7 +202,7 @@ class SearchTrials:
         return report(
             self.search,
             self.arena,
-            self._sides(),
+            sides,
             gains.get(1),
             response,
             note,

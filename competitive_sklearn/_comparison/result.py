@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._printing import Printable, show_value
+from .._rules.markets import MarketRule
 from .._rules.responses import Floats
 from .._search.summary import CHOICES, side_by_side
 from .arena import Arena
@@ -36,10 +38,11 @@ class Comparison(Printable):
         "unchanged" and after the first trained one "best-responds": with its best
         candidate from our grid, or with a `BestResponseRegressor` like ours. Each
         ``gain`` is over the first monopoly payoff, with its interval from ``low`` to
-        ``high``. With no trained opponent this is None.
+        ``high``. None if there is no trained opponent that could.
     reward_sweep : DataFrame or None
-        By reward: the parameters that the search would choose, and their gain with its
-        interval. None unless this is a search with ``market="closest"``.
+        By reward: the parameters that the search would choose, their gain with its
+        interval, and the ``monopoly`` payoff. None unless this is a search with
+        ``market="closest"``.
     trials : DataFrame
         The parameters and measures of each choice on each outer fold.
     reward : float
@@ -62,18 +65,32 @@ class Comparison(Printable):
     note: str = "The parameters were chosen on all the data. The rest are means."
 
     def _parts(self) -> Sequence[str | pd.DataFrame]:
-        parts = [self.verdict, self.table, self.note]
+        table, base = self.table.copy(), self.table.loc["payoff", "monopoly"]
+        rates = table.index.intersection(["market_share", "win_rate", "tie_rate"])
+        table.loc[rates] = table.loc[rates].map("{:.1%}".format)
+        parts = [self.verdict, table, self.note]
         if self.rival_response is not None:
-            title = (
-                "If the opponent responds (gains are over the first monopoly payoff):"
-            )
-            parts += [title, self.rival_response]
+            shares = self.rival_response.filter(["market_share"]).map("{:.1%}".format)
+            parts += [
+                "The competitive choice if an opponent responds, beside the monopoly "
+                "choice's payoff so far:",
+                shares.join(_in_words(self.rival_response, base)),
+            ]
         if self.reward_sweep is not None:
-            base = self.search.monopoly_params_
-            changes = [_changes(params, base) for params in self.reward_sweep.params]
+            sweep, usual = self.reward_sweep, self.search.monopoly_params_
+            gains = _in_words(sweep, sweep.get("monopoly", 0))
+            gains.insert(0, "params", [_changes(own, usual) for own in sweep.params])
             title = "At other rewards, with what changes from the monopoly choice:"
-            parts += [title, self.reward_sweep.assign(params=changes)]
+            parts += [title, gains]
         return parts
+
+
+def _in_words(table: pd.DataFrame, base: Any) -> pd.DataFrame:
+    """Show the gains and their intervals, if possible as shares of the `base` payoffs."""
+    found = table[[*Interval._fields]]
+    if np.all(is_relative(base, found.low, found.high)):
+        return found.div(base, axis=0).map("{:+.1%}".format)
+    return found
 
 
 def _changes(params: Params, base: Params) -> Params | str:
@@ -101,7 +118,7 @@ class Response:
 
     measures: Sequence[dict[str, Floats]]
     gain: Interval
-    #: What the opponent does, as in "If the opponent ...".
+    #: What the opponent does, as in "If an opponent ...".
     deed: str
 
 
@@ -130,23 +147,21 @@ def report(
         for name in sides[0].measures
     }
     interval, table = gain or Interval(0.0, 0.0, 0.0), None
-    words = _about_gain(means, gain)
+    share = np.nan
     if response is not None:
         payoffs = [each["payoff"] @ arena.shares for each in response.measures]
-        share = response.measures[1]["market_share"] @ arena.shares
+        share = float(response.measures[1]["market_share"] @ arena.shares)
         rows = [
             [*means["payoff"], *interval, means["market_share"][1]],
             [*payoffs, *response.gain, share],
         ]
         index = pd.Index(["unchanged", "best-responds"], name="rival")
         table = pd.DataFrame(rows, index, [*CHOICES, *Interval._fields, "market_share"])
-        if interval.low > 0:
-            left = _size(response.gain.gain, means["payoff"][0], interval)
-            doubt = "" if response.gain.low > 0 else ", which is no sure gain"
-            words += (
-                f" If the opponent {response.deed}, it wins {share:.1%}, and the change "
-                f"in payoff is {left}{doubt}."
-            )
+    if gain and arena.evidence.huddle:
+        note += (
+            " Opponents that train on the same rows predict too much alike, which flatters "
+            "the gain. The interval allows for that."
+        )
     if arena.market.coverage < 1:
         note += (
             f" The game covers the {arena.market.coverage:.0%} of the rows for which "
@@ -156,7 +171,9 @@ def report(
         side_by_side([side.shipped for side in sides], means),
         interval.gain,
         (interval.low, interval.high),
-        words,
+        _verdict(
+            means, gain, isinstance(arena.market.rule, MarketRule), response, share
+        ),
         table,
         sweep,
         trials,
@@ -166,33 +183,51 @@ def report(
     )
 
 
-def is_relative(base: float, low: float, high: float) -> bool:
+def is_relative(base: Any, low: Any, high: Any) -> Any:
     """Tell whether the payoff `base` is so clearly positive that a share of it means much."""
     return base > (high - low) / 2
 
 
-def _size(amount: float, base: float, interval: Interval) -> str:
-    if is_relative(base, interval.low, interval.high):
-        return f"{amount / base:+.1%}"
-    return f"{'+' * (amount > 0)}{show_value(amount)} a customer"
-
-
-def _about_gain(means: dict[str, list[float]], found: Interval | None) -> str:
+def _verdict(
+    means: dict[str, list[float]],
+    found: Interval | None,
+    priced: bool,
+    response: Response | None,
+    share_left: float,
+) -> str:
+    """Word the findings. Payoffs that are `priced` are money, and so worth quoting."""
     before, after = means["market_share"]
+    base, earned = (
+        f" and earns {show_value(p)} a customer" * priced for p in means["payoff"]
+    )
     if found is None:
         return (
-            f"Both choices are the same model, which wins {before:.1%} of the customers. "
-            "So there is no detectable gain, and no cost."
+            f"Both choices are the same model, which wins {before:.1%} of the customers"
+            f"{base}. So there is no detectable gain, and no cost."
         )
-    gain, low, high = (_size(each, means["payoff"][0], found) for each in found)
+
+    def size(amount: float) -> str:
+        if is_relative(means["payoff"][0], found.low, found.high):
+            return f"{amount / means['payoff'][0]:+.1%}"
+        return f"{'+' * (amount > 0)}{show_value(amount)}"
+
     result = "gains" if found.low > 0 else "shows no detectable gain"
+    words = (
+        f"The competitive choice wins {after:.1%} of the customers{earned}, where ordinary "
+        f"tuning wins {before:.1%}{base}. It {'loses' if found.high < 0 else result} on "
+        f"held-out rows ({size(found.gain)} in payoff, {CONFIDENCE:.0%} interval "
+        f"{size(found.low)} to {size(found.high)})"
+    )
     plain, own = means["ordinary_loss"]
-    cost = ""
     if plain > 0:
         more = "more" if own > plain else "less"
-        cost = f", with {abs(own / plain - 1):.1%} {more} ordinary loss"
-    return (
-        f"The competitive choice wins {after:.1%} of the customers, where ordinary tuning "
-        f"wins {before:.1%}. It {'loses' if found.high < 0 else result} on held-out rows "
-        f"({gain} in payoff, {CONFIDENCE:.0%} interval {low} to {high}){cost}."
-    )
+        words += f", with {abs(own / plain - 1):.1%} {more} ordinary loss"
+    if response is not None and found.low > 0:
+        words += (
+            f". If an opponent {response.deed}, the share is {share_left:.1%} and the "
+            f"change in payoff {size(response.gain.gain)}"
+        )
+        words += ", which is no sure gain" * (
+            response.gain.low <= 0 < response.gain.gain
+        )
+    return words + "."

@@ -91,7 +91,7 @@ def warn_too_small(errors: Sequence[Exception]) -> None:
             f"The training rows of {len(errors)} outer fold(s) are too few to choose on, "
             f"so these count as no gain. Use a cv with more folds.\n{errors[0]}"
         )
-        warnings.warn(message, CompetitionWarning, stacklevel=6)
+        warnings.warn(message, CompetitionWarning, stacklevel=5)
 
 
 def _join(folds: Sequence[Fold]) -> tuple[Indices, Indices]:

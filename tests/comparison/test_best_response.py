@@ -52,7 +52,7 @@ def test_the_gain_goes_once_the_opponent_does_the_same(options):
     shares = found.rival_response.market_share
     assert list(shares) == pytest.approx([np.mean(y == 0), 0.5], abs=0.05)
     assert "gains on held-out rows" in found.verdict
-    assert "If the opponent does the same" in found.verdict
+    assert "If an opponent does the same" in found.verdict
     assert found.verdict[:40] in repr(found)
     ComparisonDisplay.from_comparison(found).figure_.canvas.draw()
 

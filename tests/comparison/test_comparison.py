@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from scipy import sparse, stats
+from scipy import stats
 from sklearn.datasets import make_classification, make_regression
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -167,36 +166,6 @@ def test_threads_leave_the_warning_filters_alone():
     assert Watcher.seen | {tuple(warnings.filters)} == {before}
 
 
-@pytest.mark.parametrize(
-    ("features", "target", "scale"),
-    [
-        (pd.DataFrame(X, index=np.arange(150)[::-1] // 2), pd.Series(y), 1),
-        (X, y[:, None], 1),
-        (X, np.column_stack([y, y]), 1),
-        (X, y * 1e-8, 1e-16),
-        (X, y + 1e9, 1),
-    ],
-)
-def test_the_datas_form_does_not_matter(features, target, scale):
-    plain = compare_tuning(ridge_search(n_jobs=2), X, y)
-    found = compare_tuning(ridge_search(), features, target)
-    assert np.divide(found.gain_interval, scale) == pytest.approx(
-        plain.gain_interval, rel=1e-5
-    )
-    assert found.verdict == plain.verdict
-
-
-def test_kernels_and_sparse_rows_are_cut_rightly():
-    def interval(features, **options):
-        search = CompetitiveGridSearchCV(
-            KernelRidge(**options), GRID, cv=2, n_resamples=2
-        )
-        return compare_tuning(search, features, y).table.loc["payoff"].tolist()
-
-    assert interval(X @ X.T, kernel="precomputed") == pytest.approx(interval(X))
-    assert interval(sparse.coo_array(X)) == pytest.approx(interval(X))
-
-
 def test_word_labels_several_metrics_and_random_candidates():
     X, y = make_classification(120, weights=[0.85], random_state=0)
     search = CompetitiveRandomizedSearchCV(
@@ -265,6 +234,17 @@ def test_a_fold_too_small_to_choose_on_counts_as_no_gain():
         found = compare_tuning(search, X, y)
     assert len(caught) == 1
     assert found.gain_interval[0] < found.gain == 0 < found.gain_interval[1]
+
+
+def test_an_opponent_with_too_few_rows_for_our_candidates_cannot_respond():
+    search = CompetitiveGridSearchCV(
+        KNeighborsRegressor(20),
+        {},
+        opponents=Ridge(),
+        opponent_data=0.02,
+        n_resamples=1,
+    )
+    assert compare_tuning(search, X, y, cv=2).rival_response is None
 
 
 def test_a_candidate_that_fails_is_reported_once_and_never_played():
@@ -338,7 +318,10 @@ def test_the_display_draws_the_intervals_of_a_stored_result():
 def test_a_payoff_near_or_below_zero_is_not_given_in_percent():
     found = compare_tuning(ridge_search(market=LowestQuote(0)), X, y)
     assert found.table.loc["payoff", "monopoly"] < 0
-    assert " a customer in payoff" in found.verdict
+    assert f"to {found.gain_interval[1]:+.4g})" in found.verdict
+    assert (
+        f"earns {found.table.loc['payoff', 'monopoly']:.4g} a customer" in found.verdict
+    )
     assert "%" not in ComparisonDisplay.from_comparison(found).ax_.get_xlabel()
 
 

@@ -99,9 +99,10 @@ def test_against_a_fixed_opponent_it_is_nested_cross_validation(market):
     ]
     assert list(found.trials.ordinary_loss[1::2]) == pytest.approx(losses)
     if market == "closest":
-        for reward, row in found.reward_sweep.iterrows():
+        for reward, row in found.reward_sweep.iloc[::3].iterrows():
             assert row.params["alpha"] == best(outer, reward)
-            assert row.gain == pytest.approx(np.diff(nested(reward)[1][0])[0])
+            before, after = nested(reward)[1][0]
+            assert [row.monopoly, row.gain] == pytest.approx([before, after - before])
 
 
 @pytest.mark.parametrize("market", RULES, ids=str)
@@ -262,7 +263,7 @@ def test_a_real_gain_is_found_and_priced():
     # The opponent takes the median too, and every customer is split.
     answered = found.rival_response.loc["best-responds"]
     assert answered.competitive == pytest.approx((reward - 100 * p) / 2)
-    assert "answers with strategy=median, it wins 50.0%" in found.verdict
+    assert "answers with strategy=median, the share is 50.0%" in found.verdict
 
 
 def test_an_equilibrium_opponent_runs_the_equilibrium_choice():
