@@ -31,6 +31,9 @@ from competitive_sklearn import CompetitiveGridSearchCV
 from competitive_sklearn._engine.workers import Task, Workers
 from competitive_sklearn.paths.dataset import Dataset
 
+#: Without a race, the number of fits is known.
+FULL = {"n_resamples": 10}
+
 
 def make_data(n_rows, n_features):
     rng = np.random.default_rng(0)
@@ -41,19 +44,20 @@ def make_data(n_rows, n_features):
 def ridge(n_candidates=50, **options):
     grid = {"ridge__alpha": np.logspace(-2, 5, n_candidates)}
     model = make_pipeline(StandardScaler(), Ridge())
-    return CompetitiveGridSearchCV(model, grid, **options)
+    return CompetitiveGridSearchCV(model, grid, **FULL | options)
 
 
 def trees(n_candidates=4, depth=None, search=CompetitiveGridSearchCV, **options):
     model = DecisionTreeRegressor(max_depth=depth, max_features=3, random_state=0)
     grid = {"min_samples_leaf": range(5, 5 + n_candidates)}
+    options = options if search is GridSearchCV else FULL | options
     return search(model, grid, refit=False, **options)
 
 
 def networks(**options):
     model = MLPRegressor(hidden_layer_sizes=(200, 200), max_iter=3, random_state=0)
     grid = {"alpha": [1e-4, 1e-2]}
-    return CompetitiveGridSearchCV(model, grid, refit=False, **options)
+    return CompetitiveGridSearchCV(model, grid, refit=False, **FULL | options)
 
 
 def cores():
@@ -105,9 +109,9 @@ def per_fit():
 def cost(make, n_rows=4_000, n_opponents=1, **options):
     """Return a search's seconds and its peak bytes, the data included."""
     X, y = make_data(n_rows, 10)
-    rivals = [Ridge(alpha=1 + number) for number in range(n_opponents)]
+    opponents = [Ridge(alpha=1 + number) for number in range(n_opponents)]
     job = partial(
-        make(opponents=rivals, cv=2, **{"n_resamples": 4} | options).fit, X, y
+        make(opponents=opponents, cv=2, **{"n_resamples": 4} | options).fit, X, y
     )
     (seconds,) = best_times(job, repeats=2)
     tracemalloc.start()
@@ -224,7 +228,9 @@ def resume():
     grid = {"quantile": np.linspace(0.1, 0.9, 10)}
     with tempfile.TemporaryDirectory() as folder:
         searches = [
-            CompetitiveGridSearchCV(DummyRegressor(strategy="quantile"), grid, memory=m)
+            CompetitiveGridSearchCV(
+                DummyRegressor(strategy="quantile"), grid, memory=m, **FULL
+            )
             for m in (None, folder, folder)
         ]
         times = best_times(*(partial(each.fit, X, y) for each in searches), repeats=1)

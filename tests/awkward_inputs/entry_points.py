@@ -2,7 +2,7 @@
 
 An adapter takes a model, a grid of one parameter, `X` and `y`; then the fit parameters as
 `params`, logged predictions as `logs`, and the entry point's own options. It returns the
-entry point's main numbers, in the units of the loss.
+result, and its main numbers in the units of the loss.
 
 A new entry point needs an adapter and a line in `ENTRY_POINTS`.
 """
@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
@@ -35,9 +36,8 @@ def _rows(rows, X, y):
 
 def _searched(search, X, y, params, logs):
     results = search.fit(X, y, **params, **_logged(logs)).cv_results_
-    return [
-        results[f"mean_test_{name}"] for name in ("payoff", "ordinary_loss", "bias2")
-    ]
+    names = ("payoff", "ordinary_loss", "bias2")
+    return search, [pd.DataFrame(results)[f"mean_test_{name}"] for name in names]
 
 
 def grid_search(model, grid, X, y, params, logs, **options):
@@ -54,7 +54,7 @@ def randomized_search(model, grid, X, y, params, logs, **options):
 def comparison(model, grid, X, y, params, logs, **options):
     search = cs.CompetitiveGridSearchCV(model, grid, **SMALL | options)
     found = cs.compare_tuning(search, X, y, cv=2, **params, **_logged(logs))
-    return [found.table.loc["payoff"].to_numpy(float), found.gain]
+    return found, [found.table.loc["payoff"].to_numpy(float), found.gain]
 
 
 def scorer(model, grid, X, y, params, logs, **options):
@@ -65,7 +65,9 @@ def scorer(model, grid, X, y, params, logs, **options):
     rows = np.arange(len(y))[-len(y) // 3 :]
     weights = params.get("sample_weight")
     weights = {} if weights is None else {"sample_weight": np.asarray(weights)[rows]}
-    return [fitted(_seeded(model).fit(X, y, **params), *_rows(rows, X, y), **weights)]
+    return fitted, [
+        fitted(_seeded(model).fit(X, y, **params), *_rows(rows, X, y), **weights)
+    ]
 
 
 def _seeded(model):
@@ -73,9 +75,16 @@ def _seeded(model):
     return clone(model).set_params(**dict.fromkeys(seeds, 0))
 
 
+def best_response(model, grid, X, y, params, logs, **options):
+    found = cs.BestResponseRegressor(_first(model, grid), **SMALL | options)
+    found.fit(X, y, **params, **_logged(logs))
+    return found, [found.results_["payoff"]]
+
+
 def empirical_game(model, grid, X, y, params, logs, opponents=None, **options):
     options = SMALL | {"opponent": opponents, "params": params} | options
-    return [cs.empirical_game(model, grid, X, y, **options).payoffs]
+    game = cs.empirical_game(model, grid, X, y, **options)
+    return game, [game.payoffs]
 
 
 def decomposition(model, grid, X, y, params, logs, **options):
@@ -83,14 +92,14 @@ def decomposition(model, grid, X, y, params, logs, **options):
     test = {"X_test": X, "y_test": y, "test_weight": params.get("sample_weight")}
     options = {"n_resamples": 2, "params": params} | test | options
     found = cs.bias_variance_decomposition(_first(model, grid), X, y, **options)
-    return [found.loss, found.bias2, found.variance]
+    return found, [found.loss, found.bias2, found.variance]
 
 
 def curve(model, grid, X, y, params, logs, **options):
     ((name, values),) = grid.items()
     options = SMALL | {"param_name": name, "param_range": values} | options
     found = cs.bias_variance_curve(model, X, y, params=params, **options)
-    return [found.table[part] for part in ("loss", "bias2", "variance")]
+    return found, [found.table[part] for part in ("loss", "bias2", "variance")]
 
 
 def report(model, grid, X, y, params, logs, **options):
@@ -101,7 +110,7 @@ def report(model, grid, X, y, params, logs, **options):
     )
     options = {"opponents": [theirs]} | options
     found = cs.market_report({"ours": ours}, X, y, **params, **_logged(logs), **options)
-    return [found.table["payoff"], found.table["loss"]]
+    return found, [found.table["payoff"], found.table["loss"]]
 
 
 @dataclass(frozen=True)
@@ -111,7 +120,7 @@ class EntryPoint:
     takes: str
 
     def __call__(self, model, grid, X, y, params=None, logs=None, **options):
-        parts = self.adapter(model, grid, X, y, params or {}, logs, **options)
+        _, parts = self.adapter(model, grid, X, y, params or {}, logs, **options)
         return np.concatenate([np.ravel(part) for part in parts])
 
     @property
@@ -130,6 +139,7 @@ ENTRY_POINTS = [
     ),
     EntryPoint(decomposition, "classes outputs kernels resamples"),
     EntryPoint(curve, "classes outputs kernels candidates resamples"),
+    EntryPoint(best_response, "kernels opponents logs resamples"),
     EntryPoint(report, "classes outputs logs"),
 ]
 

@@ -170,7 +170,10 @@ def test_sparse_features(run, form):
 @every_entry_point("kernels")
 def test_kernel_is_cut_on_both_axes(run):
     model = KernelRidge(kernel="precomputed")
-    assert_allclose(run(model, ALPHAS, X @ X.T, Y), run(KernelRidge(), ALPHAS, X, Y))
+    found, expected = run(model, ALPHAS, X @ X.T, Y), run(KernelRidge(), ALPHAS, X, Y)
+    # A best response learns its moves from `X`, so only the plain model's payoff is alike.
+    alike = slice(1 if run.name == "best_response" else None)
+    assert_allclose(found[alike], expected[alike])
     with pytest.raises(ValueError, match="square"):
         run(model, ALPHAS, X, Y)
 

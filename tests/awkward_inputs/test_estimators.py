@@ -103,6 +103,22 @@ def test_awkward_values_in_a_grid(run):
     assert set(found.round(9)) == set(run(Regressor(), {"k": [1]}, *NUMBERED).round(9))
 
 
+@every_entry_point("candidates")
+def test_users_text_stays_text(run):
+    result, _ = run.adapter(Regressor(), {"name": ["<b>$x$"]}, *NUMBERED, {}, None)
+    shown = [result, *([result.summary()] if hasattr(result, "summary") else [])]
+    for each in shown:
+        assert "&lt;b&gt;$x$" in each._repr_html_()
+        assert "<b>$" not in each._repr_html_()
+
+
+@every_entry_point()
+def test_routing_with_nothing_to_route(run):
+    expected = run(Ridge(), {"alpha": [1]}, X, Y)
+    with config_context(enable_metadata_routing=True):
+        assert_array_equal(run(Ridge(), {"alpha": [1]}, X, Y), expected)
+
+
 class Fragile(Regressor):
     def fit(self, X, y):
         if self.name == "raises":
