@@ -1,7 +1,7 @@
 import pytest
 from sklearn import config_context
 
-from tests.best_response.conftest import short_boosting  # noqa: F401
+from tests.best_response.conftest import full_boosting, short_boosting  # noqa: F401
 from tests.players import FITS
 
 

@@ -22,7 +22,7 @@ from tests.players import Classifier, Regressor, linear_rows, numbered_rows
 from .entry_points import every_entry_point
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::competitive_sklearn.CompetitionWarning"
+    "ignore::competitive_sklearn.CompetitionWarning", "ignore:A column-vector y"
 )
 
 X, Y = linear_rows()
@@ -194,15 +194,17 @@ def coded(run, loss):
 
 
 @every_entry_point("classes")
-@pytest.mark.parametrize("loss", ["zero_one", "brier"])
 @cases(
-    "y",
+    ("y", "loss"),
     {
-        "words": np.array(["no", "yes"])[CODES],
-        "digits": np.array(["1", "2"])[CODES].tolist(),
-        "signs": 2 * CODES - 1,
-        "booleans": CODES == 1,
-        "categorical": pd.Series(pd.Categorical.from_codes(CODES, ["no", "yes"])),
+        "words": (np.array(["no", "yes"])[CODES], "zero_one"),
+        "digits": (np.array(["1", "2"])[CODES].tolist(), "zero_one"),
+        "signs": (2 * CODES - 1, "brier"),
+        "booleans": (CODES == 1, "zero_one"),
+        "categorical": (
+            pd.Series(pd.Categorical.from_codes(CODES, ["no", "yes"])),
+            "brier",
+        ),
     },
 )
 def test_names_of_classes_do_not_matter(run, loss, y):

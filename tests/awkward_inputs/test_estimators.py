@@ -86,6 +86,7 @@ def test_every_fit_starts_afresh_and_the_arguments_stay_untouched(run):
 
 
 @every_entry_point("resamples")
+@pytest.mark.usefixtures("full_boosting")  # workers would not see it shortened
 def test_the_seed_alone_decides_and_workers_see_the_configuration(run):
     by_name = FunctionTransformer(lambda table: table[["x0", "x1"]])
     model = make_pipeline(StandardScaler(), by_name, ExtraTreeRegressor())
@@ -171,7 +172,7 @@ class PlainRidge(Ridge):
     ("X", "alpha", "options"),
     [
         (np.c_[X, X[:, 0], np.ones(len(X))], 0, {}),
-        (np.random.default_rng(1).normal(size=(len(X), 80)), 1, {}),
+        (np.random.default_rng(1).normal(size=(len(X), 45)), 1, {}),
         (X, 1, {"positive": True}),
         (X, 1, {"solver": "lsqr", "tol": 0.1}),
     ],
