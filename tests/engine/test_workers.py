@@ -171,10 +171,15 @@ def test_sparse_input_stays_sparse(layout, n_resamples, tmp_path, monkeypatch):
     X, y = noisy_line(60)
     X = sparse.coo_array(X).asformat(layout)
     for kind in (sparse.csr_array, sparse.csc_array, sparse.coo_array):
-        for method in ("toarray", "todense"):
-            monkeypatch.setattr(
-                kind, method, lambda *_, **__: pytest.fail("made dense")
-            )
+
+        def toarray(self, *args, real=kind.toarray, **options):
+            if (
+                self.shape != (X.shape[1],) * 2
+            ):  # the columns' inner products may be dense
+                pytest.fail("made dense")
+            return real(self, *args, **options)
+
+        monkeypatch.setattr(kind, "toarray", toarray)  # todense calls it too
     options = {"n_resamples": n_resamples, "memory": str(tmp_path), "refit": True}
     model = make_pipeline(StandardScaler(with_mean=False), Ridge())
     search = search_for(model, {"ridge__alpha": [1, 1e4]}, **options).fit(X, y)
