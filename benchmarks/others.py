@@ -64,6 +64,7 @@ def on_data(n_rows):
         "CompetitiveRandomizedSearchCV, 50 alphas": partial(search.fit, X, y),
         "RandomizedSearchCV, the same": partial(peer.fit, X, y),
         "summary": comparison.search.summary,
+        "compare_tuning of that search": partial(cs.compare_tuning, search, X, y),
         "check_theory, 10 alphas × 50 resamples": partial(cs.check_theory, curve),
     } | {name: partial(picture, *call) for name, call in pictures.items()}
 

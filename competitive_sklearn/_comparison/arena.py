@@ -99,7 +99,9 @@ class Arena:
             others += [replace(first, count=first.count - 1)] * (first.count > 1)
             ranks = market.oppose("that responds", values, contest.truth)
             rest = replace(contest, oppositions=others)
-            found.append(rest.joined(ranks[None], mirrored))
+            # Opponents that stay alike must go on meeting us with different fits.
+            unchanged = mirrored and np.array_equal(ranks, first.ranks[0])
+            found.append(contest if unchanged else rest.joined(ranks[None], mirrored))
         return found
 
     def measures(

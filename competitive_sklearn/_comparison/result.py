@@ -185,7 +185,7 @@ def report(
 
 def is_relative(base: Any, low: Any, high: Any) -> Any:
     """Tell whether the payoff `base` is so clearly positive that a share of it means much."""
-    return base > (high - low) / 2
+    return base > (high - low) / 20
 
 
 def _verdict(
@@ -220,7 +220,7 @@ def _verdict(
     )
     plain, own = means["ordinary_loss"]
     if plain > 0:
-        more = "more" if own > plain else "less"
+        more = "more" if own >= plain else "less"
         words += f", with {abs(own / plain - 1):.1%} {more} ordinary loss"
     if response is not None and found.low > 0:
         words += (

@@ -271,6 +271,12 @@ def test_an_equilibrium_opponent_runs_the_equilibrium_choice():
     assert table.loc["tie_rate"].tolist() == pytest.approx([0, 1])
 
 
+def test_an_opponent_whose_best_response_is_what_it_runs_changes_nothing():
+    search = CompetitiveGridSearchCV(Ridge(), {}, n_opponents=3, n_resamples=4, cv=2)
+    shares = compare_tuning(search, X, y).rival_response.market_share
+    assert list(shares) == pytest.approx([1 / 4, 1 / 4])
+
+
 def test_equal_choices_are_named_first_and_gain_exactly_nothing():
     found, _ = lumpy(refit=SelectionRule(0.01))
     assert found.verdict.startswith("Both choices are the same model, which wins 50.0%")
