@@ -25,13 +25,17 @@ if __name__ == "__main__":
     searches = {
         "GridSearchCV": GridSearchCV(Ridge(), GRID, cv=cv),
         "own samples": CompetitiveGridSearchCV(Ridge(), GRID, **game),
-        "resampling=None": CompetitiveGridSearchCV(Ridge(), GRID, resampling=None, **game),
+        "resampling=None": CompetitiveGridSearchCV(
+            Ridge(), GRID, resampling=None, **game
+        ),
     }
     shares = []
     for past, next_ in TimeSeriesSplit(17, max_train_size=416, test_size=104).split(X):
         models = {name: each.fit(X[past], y[past]) for name, each in searches.items()}
         opponents = [each.fit(X[past], y[past]) for each in OPPONENTS]
-        report = market_report(models, X[next_], y[next_], opponents=opponents, market="prize")
+        report = market_report(
+            models, X[next_], y[next_], opponents=opponents, market="prize"
+        )
         shares.append(100 * report.table.market_share)
     header("Search", "Share of the prizes (%)")
     for name, own in zip(searches, np.transpose(shares), strict=True):

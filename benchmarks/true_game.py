@@ -132,8 +132,9 @@ def payoff(ours, theirs, truth, reward):
 
     On 0/1 labels the squared error is the zero-one loss.
     """
-    lead = abs(theirs - truth) - abs(ours - truth)
-    share = np.where(abs(lead) <= 1e-9 * truth.std(), 0.5, lead > 0)
+    leads = abs(np.atleast_2d(theirs) - truth) - abs(ours - truth)[..., None, :]
+    tied = abs(leads) <= 1e-9 * truth.std()
+    share = ((leads > 0) | tied).all(axis=-2) / (1 + tied.sum(axis=-2))
     return np.mean(share * (1 - (ours - truth) ** 2 / reward), axis=-1)
 
 
@@ -149,18 +150,18 @@ class Trial:
     results: dict
 
 
-def play(case, seed, schemes):
+def play(case, seed, schemes, n_opponents=1):
     model, name, size = case.split("-")
     estimator, parameter, values = MODELS[model]
     grid, classes = {parameter: values}, is_classifier(estimator)
     X, y = population(name, classes)
     order = np.random.default_rng(seed).permutation(len(y))
-    ours, theirs, rest = np.split(order, [int(size), 2 * int(size)])
+    ours, *theirs, rest = np.split(order, int(size) * np.arange(1, n_opponents + 2))
     rest = rest[:N_CUSTOMERS]
 
     # With no opponents the search is `GridSearchCV`, on the fast paths.
     opponent = CompetitiveGridSearchCV(estimator, grid, opponents=[])
-    opponent.fit(X[theirs], y[theirs])
+    opposed = [opponent.fit(X[own], y[own]).predict(X[rest]) for own in theirs]
     fits = (
         clone(estimator).set_params(**{parameter: value}).fit(X[ours], y[ours])
         for value in values
@@ -172,13 +173,15 @@ def play(case, seed, schemes):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CompetitionWarning)
         for scheme in schemes:
-            search = CompetitiveGridSearchCV(estimator, grid, resampling=scheme)
+            search = CompetitiveGridSearchCV(
+                estimator, grid, resampling=scheme, n_opponents=n_opponents
+            )
             searches[scheme] = search.fit(X[ours], y[ours])
     choices = {scheme: search.best_index_ for scheme, search in searches.items()}
     results = {scheme: search.cv_results_ for scheme, search in searches.items()}
     first = results[schemes[0]]
     return Trial(
-        payoff(predictions, opponent.predict(X[rest]), y[rest], reward),
+        payoff(predictions, opposed, y[rest], reward),
         int(first["rank_test_score"].argmin()),
         choices | {"uncapped": SelectionRule()(first)},
         results,
@@ -233,6 +236,7 @@ def main():
     add("--trials", type=int, default=100)
     add("--first-seed", type=int, default=10_000)
     add("--scheme", nargs="+", default=["auto"], help="values of `resampling`")
+    add("--n-opponents", type=int, default=1)
     add("--n-jobs", type=int, default=2)
     add("--save", type=Path, help="a folder for each case's trials")
     options = parser.parse_args()
@@ -243,7 +247,10 @@ def main():
 
     def played():
         for case in cases:
-            jobs = (joblib.delayed(play)(case, seed, options.scheme) for seed in seeds)
+            jobs = (
+                joblib.delayed(play)(case, seed, options.scheme, options.n_opponents)
+                for seed in seeds
+            )
             trials = joblib.Parallel(options.n_jobs)(jobs)
             if options.save:
                 options.save.mkdir(parents=True, exist_ok=True)

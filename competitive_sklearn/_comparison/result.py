@@ -10,7 +10,7 @@ import pandas as pd
 from .._printing import Printable, show_value
 from .._rules.markets import MarketRule
 from .._rules.responses import Floats
-from .._search.summary import CHOICES, side_by_side
+from .._search.summary import CHOICES, readable, side_by_side
 from .arena import Arena
 from .interval import CONFIDENCE, Interval
 
@@ -65,10 +65,8 @@ class Comparison(Printable):
     note: str = "The parameters were chosen on all the data. The rest are means."
 
     def _parts(self) -> Sequence[str | pd.DataFrame]:
-        table, base = self.table.copy(), self.table.loc["payoff", "monopoly"]
-        rates = table.index.intersection(["market_share", "win_rate", "tie_rate"])
-        table.loc[rates] = table.loc[rates].map("{:.1%}".format)
-        parts = [self.verdict, table, self.note]
+        base = self.table.loc["payoff", "monopoly"]
+        parts = [self.verdict, readable(self.table, self.reward), self.note]
         if self.rival_response is not None:
             shares = self.rival_response.filter(["market_share"]).map("{:.1%}".format)
             parts += [

@@ -27,6 +27,25 @@ def side_by_side(
     return table
 
 
+def readable(table: pd.DataFrame, reward: float) -> pd.DataFrame:
+    """Put a table from `side_by_side` into percentages, and leave out what repeats."""
+    if "payoff" not in table.index:
+        return table
+    if "market_share" in table.index and not table.loc["tie_rate"].any():
+        table = table.drop(["win_rate", "tie_rate"])
+    units = dict.fromkeys(["market_share", "win_rate", "tie_rate"], (1, ""))
+    if reward > 0:  # under other rules a payoff is money
+        units["payoff"] = reward, " of the reward"
+    if (loss := table.loc["ordinary_loss", CHOICES[0]]) > 0:
+        losses = ["ordinary_loss", "bias2", "variance"]
+        units |= dict.fromkeys(losses, (loss, " of the monopoly's loss"))
+    shown = table.copy()
+    for name in shown.index.intersection(units):
+        shown.loc[name] = (table.loc[name] / units[name][0]).map("{:.1%}".format)
+    words = {name: f"{name}, as a share{of}" for name, (_, of) in units.items() if of}
+    return shown.rename(index=words).replace("nan%", "n/a")
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Summary(Printable):
     """A fitted search's two choices.
@@ -38,13 +57,16 @@ class Summary(Printable):
         "competitive".
     note : str
         What the choice wins and costs, in words, and how far to trust that.
+    reward : float
+        NaN in a market that has none.
     """
 
     table: pd.DataFrame
     note: str
+    reward: float = np.nan
 
     def _parts(self) -> Sequence[str | pd.DataFrame]:
-        return [self.note, self.table]
+        return [self.note, readable(self.table, self.reward)]
 
 
 def both_choices(search: Any) -> tuple[list[int], str]:
@@ -72,39 +94,43 @@ def summarise(search: Any) -> Summary:
             [*_about_choice(search, *indices), *_about_cap(search, *indices)]
         )
     rows = {name: results[f"mean_test_{name}"][indices] for name in names}
-    return Summary(side_by_side([results["params"][i] for i in indices], rows), note)
+    table = side_by_side([results["params"][i] for i in indices], rows)
+    return Summary(table, note, search.reward_)
 
 
-def _gain(
-    results: dict[str, Any], monopoly: int, amount: float, sign: str = "+"
-) -> str:
+def _gain(results: dict[str, Any], monopoly: int, amount: float) -> str:
     """Word an amount of payoff as a share of the monopoly choice's, if that is positive."""
     base = results["mean_test_payoff"][monopoly]
     if base > 0:
-        return f"{amount / base:{sign}.1%}"
-    return f"{sign * (amount > 0)}{show_value(amount)} a customer"
+        return f"{amount / base:+.1%}"
+    return f"{'+' * int(amount > 0)}{show_value(amount)} a customer"
 
 
 def _about_choice(search: Any, monopoly: int, chosen: int) -> list[str]:
     results = search.cv_results_
     before, after = results["mean_test_market_share"][[monopoly, chosen]]
+    base, earned = (
+        f" and earns {show_value(payoff)} a customer"
+        if np.isnan(search.reward_)
+        else ""
+        for payoff in results["mean_test_payoff"][[monopoly, chosen]]
+    )
     if monopoly == chosen:
         found = [
-            f"Competition does not change the choice, which wins {after:.1%} of the customers."
+            f"Competition does not change the choice, which wins {after:.1%} of the "
+            f"customers{base}."
         ]
     else:
-        gain = _gain(results, monopoly, results["payoff_gain"][chosen])
-        error = results["payoff_gain_se"][chosen]
-        doubt = (
-            ""
-            if np.isnan(error)
-            else f" (standard error {_gain(results, monopoly, error, '')})"
+        gain, error = (
+            results[key][chosen] for key in ("payoff_gain", "payoff_gain_se")
         )
+        doubt = "" if gain > 2 * error else ", which could be chance"
         found = [
-            f"The competitive choice wins {after:.1%} of the customers, where ordinary "
-            f"tuning wins {before:.1%}. Its payoff changes by {gain}{doubt}, and its "
-            f"ordinary loss by {results['loss_increase'][chosen]:+.1%}. The choice was made "
-            "on these same fits, so use compare_tuning for a verdict."
+            f"The competitive choice wins {after:.1%} of the customers{earned}, where "
+            f"ordinary tuning wins {before:.1%}{base}. Its payoff changes by "
+            f"{_gain(results, monopoly, gain)}{doubt}. Its ordinary loss changes by "
+            f"{results['loss_increase'][chosen]:+.1%}. The choice was made on these same "
+            "fits, which flatter it, so use compare_tuning for a verdict."
         ]
     if search.coverage_ < 1:
         found.append(
