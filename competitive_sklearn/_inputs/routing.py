@@ -6,7 +6,9 @@ from itertools import compress
 from typing import Any
 
 from sklearn import get_config
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFECV
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
     MetadataRequest,
@@ -40,6 +42,11 @@ def offered_params(estimator: Any, **given: Any) -> dict[str, Any]:
         step, last = estimator.steps[-1]
         inner = offered_params(last, **given)
         return {f"{step}__{name}": value for name, value in inner.items()}
+    if isinstance(estimator, TransformedTargetRegressor):
+        return offered_params(
+            LinearRegression() if estimator.regressor is None else estimator.regressor,
+            **given,
+        )
     groups = given.pop("groups", None)
     params = {n: value for n, value in given.items() if has_fit_parameter(estimator, n)}
     if is_search(estimator):

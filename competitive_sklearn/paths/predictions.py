@@ -13,6 +13,10 @@ ROW_SPAN = 2**13
 #: A block has about this many numbers, so that it stays in the processor's cache.
 BLOCK = 2**15
 
+# glibc hands each block's memory back to the system, at half the speed of the game, until
+# the process has once freed a larger array. This one is never touched, so it is free.
+np.empty(2**24, np.uint8)
+
 
 def row_blocks(n_rows: int, n_samples: int, most: int = ROW_SPAN) -> Iterator[slice]:
     """Cut the test rows into blocks of near-equal size, about `most` or smaller."""

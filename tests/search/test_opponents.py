@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFECV
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
@@ -175,6 +176,17 @@ def test_frozen_rival_is_not_refitted_and_a_fitted_one_is():
     small(Regressor(), {}, opponents=[FrozenEstimator(frozen), fitted]).fit(rows, y)
     assert {fit.name for fit in FITS} == {"ours", "fitted"}
     assert not fitted.fit_.answers
+
+
+def test_weights_reach_an_opponent_with_a_transformed_target():
+    rows, y = numbered_rows()
+    opponent = TransformedTargetRegressor(Regressor(name="wrapped"))
+    small(Regressor(), {}, opponents=opponent).fit(
+        rows, y, sample_weight=rows[:, 0] + 1
+    )
+    theirs = [fit for fit in FITS if fit.name == "wrapped"]
+    assert theirs
+    assert all(list(fit.weights - 1) == list(fit.rows) for fit in theirs)
 
 
 def test_frozen_rival_that_cannot_predict_is_named():
