@@ -12,7 +12,7 @@ import pandas as pd
 from .._exceptions import BadArgument
 from .._inputs.checks import check_option
 from .._report.report import market_report
-from .._report.result import MarketReport, signed
+from .._report.result import MarketReport, amount, signed
 from .canvas import axes, legend_above, literal
 
 if TYPE_CHECKING:
@@ -169,12 +169,24 @@ class MarketReportDisplay:
         n_models, (amounts, percent) = len(self.report.table), self.report._gains(table)
         ax.axvline(0, color="C0", linewidth=1)
         for number, (gain, low, high) in enumerate(amounts):
+            place, colour = places[number], colours[number]
             if number % n_models:
-                place, colour = places[number], colours[number]
                 ax.plot([low, high], [place, place], color=colour, linewidth=2)
                 ax.plot(gain, place, "o", color=colour)
-                text, end = signed(gain, percent), (np.fmax(gain, high), place)
-                ax.annotate(text, end, (6, 0), textcoords="offset points", va="center")
+                text = signed(gain, percent)
+            else:
+                text = (
+                    "" if percent else f"earns {amount(table['payoff'].iloc[number])}"
+                )
+            end = np.fmax(gain, high)
+            ax.annotate(
+                text,
+                (0 if np.isnan(end) else end, place),
+                (6, 0),
+                textcoords="offset points",
+                va="center",
+                bbox={"color": "white", "pad": 0.5} if text else None,
+            )
         left, right = ax.get_xlim()
         ax.set_xlim(left, right + 0.15 * (right - left))
         first, unit = (

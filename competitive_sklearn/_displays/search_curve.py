@@ -128,6 +128,7 @@ class SearchCurveDisplay:
         capped = np.zeros(len(candidates), dtype=bool)
         if rule is not None:
             capped = ~(rule.allows(increase) | np.isnan(increase))
+        score_name = "ordinary score" if metric == "score" else metric
         return cls(
             values,
             np.where(failed, np.nan, results["mean_test_payoff"])[by_payoff],
@@ -139,7 +140,9 @@ class SearchCurveDisplay:
             capped=capped[by_payoff],
             reward=search.reward_ if (search.reward_ or 0) > 0 else None,
             param_name=name,
-            score_name=search.scoring if isinstance(search.scoring, str) else metric,
+            score_name=search.scoring
+            if isinstance(search.scoring, str)
+            else score_name,
         ).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
@@ -150,9 +153,13 @@ class SearchCurveDisplay:
         payoffs, scores = np.asarray(self.payoffs), np.asarray(self.scores)
         ax.plot(x, payoffs, linestyle=style, color="C0")
         self.score_ax_.plot(x, scores, "x", markersize=4, linestyle=style, color="C1")
-        if self.errors is not None:
-            ax.errorbar(x, payoffs, self.errors, fmt="none", color="C0", alpha=0.3)
         kinds, marks, labels = self._mark_payoffs(ax, x, payoffs), [], []
+        if self.errors is not None:
+            bars = ax.errorbar(
+                x, payoffs, self.errors, fmt="none", color="C0", alpha=0.3
+            )
+            bars.set_label("standard error of the gain")
+            kinds.append(bars)
         for own, heights, at, name, colour, label in (
             (ax, payoffs, self.competitive, "competitive", "C0", "payoff"),
             (self.score_ax_, scores, self.monopoly, "monopoly", "C1", self.score_name),
@@ -163,10 +170,7 @@ class SearchCurveDisplay:
             own.set_ylabel(literal(label), color=colour)
         ax.set_xlabel(literal(self.param_name))
         if self.reward is not None:
-            from matplotlib.ticker import PercentFormatter
-
-            ax.yaxis.set_major_formatter(PercentFormatter(self.reward))
-            ax.set_ylabel("payoff, as a share of the reward")
+            _in_percent(ax, self.reward)
         legend_above(
             ax, [*marks, *kinds], [*labels, *(str(k.get_label()) for k in kinds)]
         )
@@ -209,6 +213,17 @@ class SearchCurveDisplay:
             else:
                 ax.set_xscale("symlog", linthresh=positive.min())
         return x, "-"
+
+
+def _in_percent(ax: Axes, reward: float) -> None:
+    """Label the payoffs with round percentages of the reward."""
+    from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
+
+    low, high = ax.get_ylim()
+    ticks = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low / reward, high / reward)
+    ax.yaxis.set_major_locator(FixedLocator([tick * reward for tick in ticks]))
+    ax.yaxis.set_major_formatter(PercentFormatter(reward))
+    ax.set_ylabel("payoff, as a share of the reward")
 
 
 def _short(value: Any) -> str:

@@ -134,9 +134,8 @@ def market_report(
 
     names = pd.Index(list(ours), name="model", tupleize_cols=False)
     theirs = [*frozen, *players.logged_names(logged, len(game.fixed) - len(frozen))]
-    takers = pd.DataFrame(
-        _shares_without_us(contest).T, columns=players.distinct(theirs)
-    )
+    labels = pd.Index(players.distinct(theirs), name="opponent", tupleize_cols=False)
+    takers = pd.DataFrame(_shares_without_us(contest).T, columns=labels)
     everyone = Means(np.zeros(len(rows), np.intp), contest.weights, units)
     table, by_opponent = _tabulate(everyone, played, takers, names)
     by_segment = by_segment_opponent = None
@@ -241,4 +240,4 @@ def _tabulate(
         )
         for each in (columns, taken)
     )
-    return table, by_opponent.rename_axis(columns="opponent")
+    return table, by_opponent.set_axis(takers.columns, axis=1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._printing import Printable, show_value
+from .._printing import Printable
 
 #: Printed and drawn, a report shows only this many segments: the largest.
 MOST_SHOWN = 12
@@ -16,7 +16,11 @@ MOST_SHOWN = 12
 def signed(gain: float, percent: bool) -> str:
     if np.isnan(gain):
         return "n/a"
-    return f"{gain:+.1f}%" if percent else "+" * bool(gain > 0) + show_value(gain)
+    return f"{gain:+.1f}%" if percent else "+" * bool(gain > 0) + amount(gain)
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -143,7 +147,7 @@ class MarketReport(Printable):
         shown = {"share": table["market_share"].map("{:.1%}".format)}
         overall = table is self.table
         if not percent:
-            shown["payoff"] = table["payoff"]
+            shown["payoff"] = table["payoff"].map(amount)
         elif self.market == "closest" and (overall or n_models == 1):
             shown["payoff"] = (table["payoff"] / self.reward).map("{:.1%}".format)
         if n_models > 1:

@@ -54,7 +54,8 @@ def _column(by: Any, X: Any, n_rows: int) -> pd.Series:
     if not isinstance(by, pd.Series | pd.Index | pd.Categorical | list):
         by = np.asarray(by)
         by = by[:, 0] if by.shape[1:] == (1,) else by
-    shape = getattr(by, "shape", None) or (np.size(by) and len(by),)
+    by = by.to_flat_index() if isinstance(by, pd.MultiIndex) else by
+    shape = (len(by),) if isinstance(by, list) else by.shape
     if shape != (n_rows,):
         raise ValueError(
             f"by has shape {shape}, but needs one label for each of the {n_rows} rows."

@@ -180,6 +180,7 @@ def test_opponents_are_named_and_never_refitted():
         ({"by": "kind", "bins": 3}, "bins needs numbers"),
         ({"by": "x", "bins": [3, 1]}, "bins must be"),
         ({"by": "x", "bins": 10**9}, "bins must be"),
+        ({"by": {"a", "b"}}, "by has shape"),
         ({"bins": 3}, "without by"),
     ],
 )
@@ -192,6 +193,13 @@ def test_refusals(options, message):
 def test_gaps_make_a_segment(dtype):
     by = pd.Series(["b", None, "a"] * 20, dtype=dtype)
     assert list(segments(by).items()) == [("a", 20), ("b", 20), ("(missing)", 20)]
+
+
+def test_labels_may_have_several_levels():
+    by = pd.MultiIndex.from_arrays([["a", "b"] * 30, [1] * 60])
+    assert segments(by) == {("a", 1): 30, ("b", 1): 30}
+    logs = pd.DataFrame({("Acme", 1): THEIRS, ("Acme", 2): THEIRS + 1})
+    assert list(report(opponent_predictions=logs).by_opponent) == list(logs)
 
 
 def test_categories_keep_their_order():
