@@ -8,6 +8,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 
 from competitive_sklearn import HighestBid, LowestQuote, MarketRule, market_report
+from examples import quotes
 
 
 class Commission(MarketRule):
@@ -225,3 +226,11 @@ def test_no_percentages_of_a_payoff_that_is_not_positive(first, payoff):
     assert report.table.payoff.tolist() == pytest.approx([payoff, 1])
     assert report.table.relative_gain.isna().all()
     assert f"changes by +{1 - payoff} a customer" in report.headline
+
+
+def test_variance_pays_when_closest_and_is_dear_with_quotes_and_bids():
+    table = quotes.payoffs(20_000).iloc[[0, 5, 10]]
+    assert np.sign(table.diff().iloc[1:]).to_numpy().tolist() == [[1, -1, -1]] * 2
+    # With the same bias, the lower quote has the lower of two normal errors.
+    lower = -np.sqrt(50 / np.pi)
+    assert table.iloc[1, 1] == pytest.approx((10 + 1.1 * lower) / 2, abs=0.2)
