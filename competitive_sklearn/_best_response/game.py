@@ -32,8 +32,7 @@ def columns_of(model: Any, number: int) -> tuple[Response, slice]:
 
 
 def n_lessons(inputs: ResponseInputs) -> int:
-    mirror = inputs.market.mirror
-    everyone = mirror is not None and mirror.name == "equilibrium"
+    everyone = inputs.market.equilibrium
     return inputs.n_resamples if everyone else min(N_LESSONS, inputs.n_resamples)
 
 
@@ -126,7 +125,7 @@ def learn(
 
     outcomes = _play(contests, ours[:, :-1], plain[:-1, :, 0])
     choice = choose(Takings(outcomes[0], outcomes[1], *known), *terms)
-    if market.mirror is not None and market.mirror.name == "equilibrium":
+    if market.equilibrium:
         # Fictitious play: answer the even mixture of all the policies so far.
         for n_policies in range(1, N_ROUNDS + 1):
             theirs = np.take_along_axis(ours, choice.made[None], axis=0)[0, :-1]

@@ -11,18 +11,17 @@ from sklearn.utils.metadata_routing import get_routing_for_object, process_routi
 
 from .._engine.cache import open_memory
 from .._engine.market import Market
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._exceptions import BadArgument
 from .._inputs import estimators as kinds
 from .._inputs.checks import (
     check_kernel,
-    check_n_resamples,
     check_rows,
     check_target,
     is_auto,
     is_number,
 )
-from .._inputs.folds import number_groups, split_rows
+from .._inputs.folds import keeping_groups, number_groups, split_rows
 from .._inputs.limits import check_size
 from .._inputs.market import build_market
 from .._inputs.options import MarketOptions
@@ -77,12 +76,13 @@ def prepare(
     if is_auto(options.resampling) and options.mirror is None:
         alone = all(each.frozen for each in options.opponents)
         options = replace(options, resampling=None) if alone else options
-    n_resamples = model.n_resamples
-    if is_auto(n_resamples):
-        n_resamples = (
-            1 if options.resampling is None else max(6, options.n_opponents + 3)
+    if not (options.mirror or options.opponents or logged is not None):
+        raise BadArgument(
+            "There is no opponent: give opponents or opponent_predictions."
         )
-    check_n_resamples(n_resamples, options.least_resamples)
+    n_resamples = options.count_resamples(
+        model.n_resamples, max(6, options.n_opponents + 3)
+    )
 
     X, y = check_rows(X, y)
     y = _one_number(estimator, y)
@@ -90,7 +90,10 @@ def prepare(
     ours, theirs, for_splitter, weights, groups = _route(model, options, params)
     remedy = "Use fewer splits or resamples."
     check = partial(check_size, remedy, n_resamples=n_resamples)
-    folds = split_rows(model.cv, X, y, False, for_splitter, check)
+    cv = keeping_groups(model.cv, y, False, groups)
+    if cv is not model.cv:
+        for_splitter = {"groups": groups}
+    folds = split_rows(cv, X, y, False, for_splitter, check)
     if not folds:
         raise ValueError("cv gave no splits.")
     data = Dataset(X, y, (ours, *theirs))

@@ -8,7 +8,8 @@ import numpy as np
 from .._engine.contest import BIAS2, LOSS, MEASURES, Contest
 from .._engine.log import Log
 from .._engine.market import Market
-from .._engine.resampling import Player, fit_resamples
+from .._engine.player import Player
+from .._engine.resampling import fit_resamples
 from .._engine.workers import Workers
 from .._rules.markets import Closest, HighestBid, LowestQuote
 from .._rules.responses import Floats, Indices

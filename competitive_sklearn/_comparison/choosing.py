@@ -9,7 +9,7 @@ import numpy as np
 from .._engine.contest import PAYOFF, SHARE, Contest
 from .._engine.log import Log
 from .._engine.market import Market
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._engine.scoreboard import Scoreboard
 from .._engine.workers import Workers
 from .._rules.responses import Floats

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.metrics import r2_score
 
 from .._best_response.inputs import ResponseInputs
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._engine.workers import Task, Workers
 from .._exceptions import CompetitionWarning
 from .._rules.responses import Floats, Indices
@@ -48,7 +48,7 @@ class BestResponseTrials:
             # Only an opponent that trains on these rows too calls for samples of them.
             self.player = on_whole_folds(inputs.player)
         n_plain = inputs.n_resamples if self.player.sampler.scheme else 1
-        everyone = market.mirror is not None and market.mirror.name == "equilibrium"
+        everyone = market.equilibrium
         n_fits = min(1 + (model.n_opponents if everyone else 1), n_plain)
         plain = self._plain(self.player, n_plain if market.mirror else n_fits)
         self.plain = [each[:n_fits] for each in plain]

@@ -36,7 +36,7 @@ class SearchTrials:
         self.workers, self.search, self.splits = workers, search, splits
         self.inputs, self.game = inputs, inputs.game
         (self.monopoly, self.chosen), self.metric = both_choices(search)
-        lead = self.chosen if self.game.equilibrium else self.monopoly
+        lead = self.chosen if self.game.market.equilibrium else self.monopoly
         self.player = replace(self.game.player, lead=lead)
         self.market = market = self.game.market.against(self.player, lead)
         self.folds, shares = market.playable(inputs.folds)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._engine.generated import Generated
-from .._engine.resampling import Fits, Player, fit_resamples
+from .._engine.player import Fits, Player
+from .._engine.resampling import fit_resamples
 from .._engine.workers import Workers
 from .._rules.halves import HALVES, HalfSampler
 from .._rules.losses import Loss

@@ -3,21 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.model_selection import (
-    GroupKFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    check_cv,
-)
 
 from .._engine.cache import open_memory
 from .._engine.generated import Generated
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._exceptions import BadArgument
 from .._inputs.alignment import check_classes, check_index, check_outputs
 from .._inputs.checks import (
@@ -35,7 +28,7 @@ from .._inputs.estimators import (
     holds_classes,
     unlabelled,
 )
-from .._inputs.folds import prepare_for_sampling, split_rows
+from .._inputs.folds import keeping_groups, prepare_for_sampling, split_rows
 from .._inputs.generated import check_generate
 from .._inputs.limits import check_size
 from .._inputs.routing import route_params
@@ -245,15 +238,10 @@ def _with_checked_data(arguments: Arguments) -> Arguments:
 
 
 def _splitter(arguments: Arguments, groups: Any) -> Any:
-    """Return the splitter; a mere number of folds keeps each group in one of them."""
     if arguments.X_test is not None:
         return None
     classifier = holds_classes([arguments.estimator], check_target(arguments.y))
-    cv = check_cv(arguments.cv, arguments.y, classifier=classifier)
-    if groups is None or not isinstance(arguments.cv, Integral | None):
-        return cv
-    kind = StratifiedGroupKFold if isinstance(cv, StratifiedKFold) else GroupKFold
-    return kind(cv.n_splits)
+    return keeping_groups(arguments.cv, arguments.y, classifier, groups)
 
 
 def _cross_fitting(folds: Sequence[Fold]) -> list[Fold]:

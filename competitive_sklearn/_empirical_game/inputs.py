@@ -12,10 +12,10 @@ from sklearn.model_selection import ParameterGrid
 from .._engine.cache import open_memory
 from .._engine.generated import Generated
 from .._engine.market import Market
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._exceptions import BadArgument
 from .._inputs import checks
-from .._inputs.folds import split_rows
+from .._inputs.folds import keeping_groups, split_rows
 from .._inputs.generated import check_generate, read_count
 from .._inputs.limits import check_count, check_size
 from .._inputs.market import build_market, opponent_sampler
@@ -66,7 +66,7 @@ def prepare(arguments: Mapping[str, Any], sides: Sequence[Side]) -> GameInputs:
     checks.check_option("resampling", resampling, ["auto", *SCHEMES, DISJOINT, None])
     check_generate(arguments, ["sample_weight", "groups"])
     paired = resampling == DISJOINT
-    # The other player is no opponent of the market's: its candidates take turns.
+    # As in a search for an equilibrium, each of the opponent's candidates plays in turn.
     own = {"opponents": "equilibrium", "opponent_data": 1}
     options = MarketOptions.of(
         {**arguments, **own, "resampling": "subsample" if paired else resampling}
@@ -80,12 +80,9 @@ def prepare(arguments: Mapping[str, Any], sides: Sequence[Side]) -> GameInputs:
     if options.n_opponents > 1 and (paired or not symmetric):
         wanted = "1 unless the game is symmetric and its samples are not disjoint"
         raise BadArgument("n_opponents", wanted, options.n_opponents)
-    checks.check_n_resamples(
-        n_resamples, options.least_resamples if symmetric and not paired else 1
-    )
-    n_resamples = (
-        1 if resampling is None else int(n_resamples) * (1 + (paired and symmetric))
-    )
+    if paired or not symmetric:  # no fit has to stand in for an opponent's
+        options = replace(options, mirror=None)
+    n_resamples = options.count_resamples(n_resamples) * (1 + (paired and symmetric))
 
     check = partial(
         check_size,
@@ -168,7 +165,8 @@ def _split(
         weights = np.array(checks.check_weights(weights, n_rows))
     split_params = {} if groups is None else {"groups": groups}
     classifier = is_classifier(side.estimator)
-    folds = split_rows(arguments["cv"], X, y, classifier, split_params, check)
+    cv = keeping_groups(arguments["cv"], y, classifier, groups)
+    folds = split_rows(cv, X, y, classifier, split_params, check)
     if not folds:
         raise ValueError("cv gave no splits. Was it an iterator that is used up?")
     return weights, groups, folds

@@ -10,8 +10,8 @@ from .._rules.markets import Closest, Offers
 from .._rules.responses import Floats, Indices
 from .._rules.shares import Field, Opposition
 from ..paths.predictions import BLOCK, row_blocks
-from .market import Market, in_line
-from .resampling import Fits
+from .market import Market
+from .player import Fits
 
 #: The running counts of one block of rows take about this many bytes.
 COUNT_BYTES = 2**21
@@ -50,8 +50,8 @@ class Contest:
 
     def joined(self, ranks: Floats, mirrored: bool, count: int = 1) -> "Contest":
         """Add `count` opponents with the ranks (n_candidates, n_fits, n_rows)."""
-        more = in_line(ranks, mirrored, count)
-        return replace(self, oppositions=[*self.oppositions, *more])
+        more = Opposition(ranks, mirrored, count)
+        return replace(self, oppositions=[*self.oppositions, more])
 
     def mirroring(self, predictions: Floats) -> "Contest":
         """Add the market's mirrored opponents, given our fits (n_fits, n_rows, width)."""

@@ -1,5 +1,6 @@
 """The one log of a player's fits: failures, redraws and paths, and how users hear of them."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,27 +14,41 @@ ADVICE = "To debug them, set error_score='raise'."
 
 
 @dataclass
+class FoldLog:
+    """Which samples a player got on one fold, by resample."""
+
+    #: The fold, perhaps told since to keep more of its rare rows.
+    fold: Fold
+    #: Which attempt stands for each one that was drawn again.
+    attempts: dict[int, int] = field(default_factory=dict)
+    #: Those that had rows swapped in to keep a rare category.
+    mended: set[int] = field(default_factory=set)
+    #: Those that may not be redrawn any more, so that every candidate gets the same.
+    final: set[int] = field(default_factory=set)
+
+
+@dataclass
 class Log:
-    """What happened to one player's fits. A sample is (fold's number, resample)."""
+    """What happened to one player's fits."""
 
     #: Why each failed fit of each candidate failed.
     failures: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: The paths that fitted each candidate.
     paths: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
-    #: Which attempt stands for each sample that was drawn again.
-    attempts: dict[tuple[int, int], int] = field(default_factory=dict)
-    #: The samples that had rows swapped in to keep a rare category.
-    mended: set[tuple[int, int]] = field(default_factory=set)
-    #: The samples that are final, so that every candidate gets the same ones.
-    settled: set[tuple[int, int]] = field(default_factory=set)
-    #: By number, the folds that were told to keep more of their rare rows.
-    folds: dict[int, Fold] = field(default_factory=dict)
     #: Why a sample was last drawn again.
     redraw_reason: str = ""
+    _folds: dict[tuple[int, ...], FoldLog] = field(default_factory=dict)
+
+    def of(self, fold: Fold) -> FoldLog:
+        """Return the part about a fold. It goes by the rows, since numbers repeat."""
+        rows = (zlib.crc32(each.tobytes()) for each in (fold.train, fold.test))
+        return self._folds.setdefault((fold.number, *rows), FoldLog(fold))
 
     @property
     def n_redrawn(self) -> int:
-        return len(self.mended | self.attempts.keys())
+        return sum(
+            len(own.mended | own.attempts.keys()) for own in self._folds.values()
+        )
 
     def explain(self) -> str:
         """List the commonest causes of failure."""

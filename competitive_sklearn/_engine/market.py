@@ -13,7 +13,7 @@ from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold
 from .._rules.shares import Opposition
 from .opponents import FixedOpponent, MirroredOpponent, TrainedOpponent, opponent_failed
-from .resampling import Fits, Player
+from .player import Fits, Player
 from .workers import Workers
 
 
@@ -66,6 +66,11 @@ class Market:
         return self.rule.reward if isinstance(self.rule, Closest) else np.nan
 
     @property
+    def equilibrium(self) -> bool:
+        """Whether the opponents choose as we do, and not as a monopoly would."""
+        return self.mirror is not None and self.mirror.name == "equilibrium"
+
+    @property
     def coverage(self) -> float:
         """The weighted share of the customers that is played."""
         weights = self.customers.weights
@@ -79,7 +84,7 @@ class Market:
     def playable(self, folds: Sequence[Fold]) -> tuple[list[Fold], Floats]:
         """Keep only the test rows that are played, and the folds that have some.
 
-        Also returns each kept fold's share in a mean over folds.
+        Also returns each kept fold's weight in a mean over folds.
         """
         if self.played is None:
             return list(folds), np.full(len(folds), 1 / len(folds))
@@ -133,15 +138,5 @@ class Market:
         ]
         for opponent, fits in zip(self.trained, trained, strict=True):
             ranks = self.oppose(opponent.player.name, fits.values(0), truth)
-            found += in_line(ranks[None], False, opponent.count)
+            found.append(Opposition(ranks[None], False, opponent.count))
         return found
-
-
-def in_line(ranks: Floats, mirrored: bool, count: int) -> list[Opposition]:
-    """Stand `count` opponents behind the same ranks (n_candidates, n_fits, n_rows).
-
-    They are different fits. With one fit only, all share one history, and all are it.
-    """
-    if ranks.shape[1] == 1:
-        return [Opposition(ranks)] * count
-    return [Opposition(ranks, mirrored, count)]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from .._exceptions import Unplayable
 from .._rules.responses import Floats, Response
 from .._rules.samples import Fold, Sampler
-from .resampling import Fits, Player, fit_resamples
+from .player import Fits, Player
+from .resampling import fit_resamples
 from .workers import Workers
 
 
@@ -43,8 +44,8 @@ class TrainedOpponent:
         n_resamples: int,
         response: Response,
     ) -> Iterator[Fits]:
-        """Yield its fits on each fold."""
-        resamples = range(n_resamples)
+        """Yield its fits on each fold: at least one for each opponent."""
+        resamples = range(max(n_resamples, self.count))
         try:
             for fits in fit_resamples(workers, self.player, folds, resamples, response):
                 for reason in fits.predictions.failures.values():

@@ -9,7 +9,8 @@ from .._rules.samples import Fold
 from .contest import LOSS, MEASURES, PAYOFF, Contest
 from .market import Market
 from .opponents import opponent_failed
-from .resampling import Fits, Player, fit_resamples
+from .player import Fits, Player
+from .resampling import fit_resamples
 from .workers import Workers
 
 NOT_FINITE = "Its loss or payoff is not finite."

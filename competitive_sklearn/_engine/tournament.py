@@ -8,9 +8,10 @@ import numpy as np
 from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold
 from ..paths.predictions import row_blocks
-from .contest import LOSS, MEASURES, Contest
+from .contest import LOSS, MEASURES, PAYOFF, Contest
 from .market import Market
-from .resampling import Fits, Player, fit_resamples
+from .player import Fits, Player
+from .resampling import fit_resamples
 from .scoreboard import NOT_FINITE
 from .workers import Workers
 
@@ -51,7 +52,8 @@ def play_tournament(
         for side, sums in enumerate(_play_fold(contest, sides, paired)):
             cells = (slice(None), played[side][:, None], played[-1 - side])
             matrices[side][places[number]][cells] = sums
-            for candidate in played[side][~np.isfinite(sums[LOSS, :, 0])]:
+            finite = np.isfinite(sums[PAYOFF, :, 0] + sums[LOSS, :, 0])
+            for candidate in played[side][~finite]:
                 players[side].log.failures[int(candidate)].append(NOT_FINITE)
     return [np.moveaxis(matrix, 0, -1) for matrix in matrices]
 

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
 
 from .._engine.categories import keeping_categories
 from .._rules.responses import Indices
@@ -17,6 +23,15 @@ from ..paths.bundle import Bundle
 from .encoders import strictly_read
 from .limits import check_count
 from .schemes import keeping_class_counts, parameter_sets
+
+
+def keeping_groups(cv: Any, y: Any, classifier: bool, groups: Any) -> Any:
+    """Return `cv`, but let a mere number of folds keep each group in one of them."""
+    if groups is None or not isinstance(cv, Integral | None):
+        return cv
+    usual = check_cv(cv, y, classifier=classifier)
+    kind = StratifiedGroupKFold if isinstance(usual, StratifiedKFold) else GroupKFold
+    return kind(usual.n_splits)
 
 
 def split_rows(

@@ -14,7 +14,7 @@ from .._engine.opponents import (
     TrainedOpponent,
     opponent_failed,
 )
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._exceptions import BadArgument
 from .._rules.losses import Loss, automatic_reward, kind_of, tie_tolerance
 from .._rules.markets import Closest, MarketRule, assess
@@ -109,9 +109,6 @@ def build_market(
         _freeze(each, data, loss.response) for each in options.opponents if each.frozen
     ]
     customers = Customers(loss.response.encode_target(target), weights, balanced)
-    for each in (fixed := [*frozen, *fixed]):
-        if each.logged or like is None:
-            check_scale(each, customers, loss)
 
     theirs = _plan(options.opponents, data)
     sizes = [len(fold.train) for fold in folds] or [len(target)]
@@ -134,12 +131,14 @@ def build_market(
         customers,
         tolerance,
         float(options.choice_scale),
-        fixed,
+        [*frozen, *fixed],
         trained,
         _mirror(options, sampler),
         None if played.all() else played,
         reward_given=not is_auto(options.reward),
     )
+    for each in market.fixed if like is None else fixed:
+        check_scale(each, market, like or market)
     classes = labels if classifier or loss.response.kind != "value" else None
     if folds:
         folds = prepare_for_sampling(

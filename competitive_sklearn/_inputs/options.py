@@ -10,6 +10,7 @@ from .._rules.losses import KINDS, LossSpec
 from .._rules.markets import MarketRule
 from .._rules.samples import SCHEMES
 from .checks import (
+    check_n_resamples,
     check_option,
     check_reward,
     draw_entropy,
@@ -78,12 +79,19 @@ class MarketOptions:
         """The mirrored opponents' amount of data, as a multiple of ours."""
         return read_sizes(self.opponent_data, [self.mirror])[0]
 
-    @property
-    def least_resamples(self) -> int:
-        """How many samples it takes for each player in a contest to have its own."""
-        if self.mirror is None or self.resampling is None:
-            return 1
-        return self.n_opponents + (self.mirror_size == 1)
+    def count_resamples(self, given: Any, auto: int | None = None) -> int:
+        """Check `n_resamples`, and return how many fits a candidate makes on a fold.
+
+        "auto" is allowed if it has a value. Each player in a contest needs a fit of its
+        own; without resampling, those differ only by their seeds.
+        """
+        least = 1 if self.mirror is None else self.n_opponents + (self.mirror_size == 1)
+        if auto is not None and is_auto(given):
+            given = max(auto, least)
+        check_n_resamples(given, 1 if self.resampling is None else least)
+        if self.resampling is None:
+            return least if self.mirror == "equilibrium" else 1
+        return int(given)
 
     def _check_rule(self) -> None:
         if not callable(self.loss):

@@ -2,29 +2,36 @@
 
 import numpy as np
 
-from .._engine.market import Customers, Market
+from .._engine.market import Market
 from .._engine.opponents import FixedOpponent
-from .._rules.losses import Loss
 
 #: Fewer rows than this prove nothing.
 FEWEST_ROWS = 20
 
 
-def check_scale(opponent: FixedOpponent, customers: Customers, loss: Loss) -> None:
-    """Refuse numbers that are in other units than the target, such as its logarithm."""
-    if loss.response.kind != "value":
+def check_scale(opponent: FixedOpponent, market: Market, whole: Market) -> None:
+    """Refuse numbers that are in other units than the target, such as its logarithm.
+
+    `whole` is the same market on all its rows, which show the target's range.
+    """
+    if market.loss.response.kind != "value":
         return
-    for theirs, y in zip(opponent.values.T, customers.truth.T, strict=True):
+    customers = market.customers
+    for theirs, y, every in zip(
+        opponent.values.T, customers.truth.T, whole.customers.truth.T, strict=True
+    ):
         rows = ~np.isnan(theirs) & (customers.weights > 0)
-        theirs, low, high, y = theirs[rows], y.min(), y.max(), y[rows]
+        theirs, y, low, high = theirs[rows], y[rows], every.min(), every.max()
         if len(y) < FEWEST_ROWS or not np.ptp(y):
             continue
+        if y.mean() and 0.5 < theirs.mean() / y.mean() < 2 and abs(y.mean()) > y.std():
+            continue  # a margin or a bias can do that much
         outside = np.mean((theirs < low) | (theirs > high)) > 0.9
         stretch = theirs.std() / y.std()
         # Predictions may be shrunk to any degree, but then towards the target's middle.
         shrunk = 0 < stretch < 0.02 and abs(theirs.mean()) < 0.02 * abs(y.mean())
         shrunk &= abs(y.mean()) > 0.2 * y.std()
-        if outside or shrunk or np.median(np.abs(theirs - y)) > 10 * y.std():
+        if outside or shrunk or np.median(np.abs(theirs - y)) > 10 * every.std():
             raise ValueError(
                 f"The opponent {opponent.name} is not on the target's scale: it predicts "
                 f"{theirs.min():.4g} to {theirs.max():.4g}, and y runs from {low:.4g} to "

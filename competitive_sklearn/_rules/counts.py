@@ -78,8 +78,9 @@ class Standings:
     def _compare(self, ranks: Floats) -> tuple[Counts, Counts]:
         """Return how many fits each rank beats, and how many it beats or ties."""
         if not self._many_ties:
-            # Single precision is twice as fast, and can only count too few. Where it
-            # did, or there is a tie, the next ceiling is still above the rank.
+            # Comparing in single precision is twice as fast, but may miss a fit that is
+            # only just worse than ours. So look at the best fit that was not counted: if
+            # it is not clearly better than ours, count that cell again, exactly.
             beaten = _count_above(self._rough_floors, _single(ranks))
             passed = beaten
             if self.mirrored:

@@ -170,4 +170,7 @@ def assess(
             )
         return np.broadcast_to(values, losses.shape)
 
-    return Offers(call(rule.rank), losses, lambda: call(rule.pay))
+    ranks = call(rule.rank)  # an offer with no rank has no payoff either
+    return Offers(
+        ranks, losses, lambda: np.where(np.isnan(ranks), np.nan, call(rule.pay))
+    )

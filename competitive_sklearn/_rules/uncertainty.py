@@ -18,12 +18,14 @@ def error_factor(folds: Sequence[Fold]) -> float:
 
 
 def standard_error(
-    values: Floats, factor: float, shares: Floats | None = None
+    values: Floats, factor: float, fold_weights: Floats | None = None
 ) -> Floats:
-    """Return the standard error of a mean over the last axis, weighted by `shares`."""
+    """Return the standard error of a mean over the last axis, weighted by `fold_weights`."""
     n_folds = values.shape[-1]
     if n_folds < 2:
         return np.full(values.shape[:-1], np.nan)
-    shares = np.full(n_folds, 1 / n_folds) if shares is None else shares
-    squares = np.square(values - (values @ shares)[..., None]) @ shares
+    fold_weights = (
+        np.full(n_folds, 1 / n_folds) if fold_weights is None else fold_weights
+    )
+    squares = np.square(values - (values @ fold_weights)[..., None]) @ fold_weights
     return np.sqrt(squares * n_folds / (n_folds - 1)) * factor

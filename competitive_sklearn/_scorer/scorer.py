@@ -236,7 +236,7 @@ class CompetitiveScorer(BaseEstimator):
                 "the columns of the scored estimator's training rows. Use "
                 "CompetitiveGridSearchCV."
             )
-        n_resamples = 1 if options.resampling is None else self.n_resamples
+        n_resamples = options.count_resamples(self.n_resamples)
         check = partial(
             check_size,
             "Use fewer resamples or splits.",

@@ -9,20 +9,20 @@ import numpy as np
 from .._engine.contest import COST, PAYOFF
 from .._engine.log import redraw_warnings
 from .._engine.market import Market
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._engine.scoreboard import Scoreboard
 from .._engine.tournament import play_tournament
 from .._engine.workers import Workers
 from .._equilibria import Equilibrium, symmetric_equilibrium
 from .._exceptions import CompetitionWarning, Unplayable
 from .._inputs.plausibility import check_not_exact
-from .._rules.responses import Floats
+from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold
 from .._rules.uncertainty import error_factor
 from .inputs import Game
 from .ordinary import Ordinary
 from .racing import race
-from .selection import DEFAULT_RULE, SelectionRule, best_of
+from .selection import DEFAULT_RULE, SelectionRule, best_of, rule_of
 from .table import Mask, Results, tabulate
 
 
@@ -64,41 +64,36 @@ def play(
 
     player = replace(game.player.only(np.flatnonzero(playing)), lead=monopoly)
     market = game.market.against(player, monopoly)
-    folds, shares = market.playable(splits)
-    n_played = np.where(playing, game.n_resamples, 0)
+    folds, fold_weights = market.playable(splits)
     workers.progress.advance(int((~playing).sum()) * len(folds) * game.n_resamples)
-    if game.equilibrium:
+    equilibrium = regrets = None
+    if market.equilibrium:
         (matrix,) = play_tournament(workers, market, [player], folds, game.n_resamples)
+        n_played = np.where(playing, game.n_resamples, 0)
+        working, dropped, eligible = _standing(player, n_played, game, eligible)
+        payoffs = matrix[PAYOFF] @ fold_weights
+        equilibrium, regrets = _solve(payoffs, eligible, monopoly, market)
+        mix = equilibrium.strategies[0]
+        measures = np.einsum("mcof,o->mcf", matrix[:, :, mix > 0], mix[mix > 0])
     else:
         board = Scoreboard(
             workers, market, player, folds, game.n_resamples, game.racing
         )
         if game.racing:
-            rule = search.refit if callable(search.refit) else DEFAULT_RULE
-            capped = rule.allows(increase) if isinstance(rule, SelectionRule) else True
+            allowed = eligible & (rule_of(search.refit) or SelectionRule()).allows(
+                increase
+            )
             predictions = ordinary.predictions_at(splits, market.played)
-            race(board, shares, predictions, playing, eligible & capped)
+            race(board, fold_weights, predictions, playing, allowed)
         else:
             board.play(np.flatnonzero(playing))
         measures, n_played = board.measures, board.n_played
+        working, dropped, eligible = _standing(player, n_played, game, eligible)
 
-    player.log.require_some(player.n_candidates, "candidates")
-    working = playing.copy()
-    working[list(player.log.failures)] = False
-    dropped = working & (n_played < game.n_resamples)
-    choices = (eligible & working & ~dropped, working & ~dropped, working)
-    eligible = next(each for each in choices if each.any())
-    equilibrium = regrets = None
-    if game.equilibrium:
-        equilibrium, regrets = _solve(
-            matrix[PAYOFF] @ shares, eligible, monopoly, market
-        )
-        mix = equilibrium.strategies[0]
-        measures = np.einsum("mcof,o->mcf", matrix[:, :, mix > 0], mix[mix > 0])
     added = tabulate(
         measures,
         np.isin(range(len(splits)), [fold.number for fold in folds]),
-        shares,
+        fold_weights,
         monopoly,
         squared=market.loss.squared,
         tiers=[working & ~dropped, dropped],
@@ -120,12 +115,23 @@ def play(
         if equilibrium is None
         else best_of(mix, eligible, monopoly),
         added,
-        measures[COST] @ shares if market.reward_given else None,
+        measures[COST] @ fold_weights if market.reward_given else None,
         sum(log.n_redrawn for log in logs),
         (failures if _failed_in_game(player, ordinary) else []) + redraw_warnings(logs),
         equilibrium,
         regrets,
     )
+
+
+def _standing(
+    player: Player, n_played: Indices, game: Game, eligible: Mask
+) -> tuple[Mask, Mask, Mask]:
+    """After the game, tell who never failed, who was dropped, and who may be chosen."""
+    player.log.require_some(player.n_candidates, "candidates")
+    working = ~np.isin(range(player.n_candidates), list(player.log.failures))
+    dropped = working & (n_played < game.n_resamples)
+    choices = (eligible & working & ~dropped, working & ~dropped, working)
+    return working, dropped, next(each for each in choices if each.any())
 
 
 def _failed_in_game(player: Player, ordinary: Ordinary) -> bool:

@@ -12,12 +12,11 @@ from sklearn.utils.metadata_routing import process_routing
 from .. import _sklearn_private as private
 from .._engine.cache import open_memory
 from .._engine.market import Market
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._exceptions import BadArgument, Unplayable
 from .._inputs import estimators as kinds
 from .._inputs.checks import (
     check_kernel,
-    check_n_resamples,
     check_rows,
     check_target,
     is_auto,
@@ -49,12 +48,6 @@ class Game:
     near_best: bool
     #: Whether the loss is our guess, since the user's metric has none for one row.
     guessed: bool
-
-    @property
-    def equilibrium(self) -> bool:
-        return (
-            self.market.mirror is not None and self.market.mirror.name == "equilibrium"
-        )
 
     @property
     def fits_per_fold(self) -> int:
@@ -98,7 +91,7 @@ def prepare(
     logged, params = share_logs(search, parts, logged, params)
     options = MarketOptions.of(vars(search), logged is not None)
     playing = bool(options.mirror or options.opponents) or logged is not None
-    n_resamples = _n_resamples(search.n_resamples, options)
+    n_resamples = options.count_resamples(search.n_resamples, RACE_LENGTH)
     open_memory(search.memory)
     X, y = check_rows(X, y)
     params = private.cut_parameters(X, params)
@@ -137,10 +130,6 @@ def prepare(
     if not playing:
         return inputs
 
-    names = list(private.named_scorers(scorer) or ["score"])
-    check_scorer_names(names)
-    if not callable(search.scoring):  # a function's names show only in its scores
-        check_refit(search, names)
     weights = _payoff_weights(search, scorer, params, routed)
     groups = routed.splitter.split.get("groups", params.get("groups"))
     try:
@@ -155,15 +144,12 @@ def prepare(
         )
     except Unplayable as error:
         return replace(inputs, unplayable=str(error))
+    names = list(private.named_scorers(scorer) or ["score"])
+    check_scorer_names(names)
+    if not callable(search.scoring):  # a function's names show only in its scores
+        check_refit(search, names)
     check(n_splits=len(folds), n_predictions=_n_predictions(game, folds))
     return replace(inputs, folds=folds, game=game)
-
-
-def _n_resamples(given: Any, options: MarketOptions) -> int:
-    if is_auto(given):
-        given = max(RACE_LENGTH, options.least_resamples)
-    check_n_resamples(given, options.least_resamples)
-    return 1 if options.resampling is None else int(given)
 
 
 def _list_candidates(search: Any) -> list[dict[str, Any]]:
@@ -250,6 +236,6 @@ def _n_predictions(game: Game, folds: Sequence[Fold]) -> float:
     sizes = [len(fold.test) for fold in folds]
     stored = sum(len(bundle) for bundle in game.player.bundles if not bundle.linear)
     n_fits = game.n_resamples * (len(game.market.trained) + 4 * game.racing)
-    at_once = game.n_resamples * (4 + stored * game.equilibrium) * max(sizes)
+    at_once = game.n_resamples * (4 + stored * game.market.equilibrium) * max(sizes)
     held = (n_fits + stored * game.racing) * sum(sizes)
     return (at_once + held) * game.market.loss.response.width

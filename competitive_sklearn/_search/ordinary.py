@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .._engine.market import Customers, Market
 from .._engine.progress import Hooks
-from .._engine.resampling import BUNDLE_BYTES
+from .._engine.tasks import BUNDLE_BYTES
 from .._engine.workers import Task, Workers
 from .._exceptions import Unplayable
 from .._rules.losses import Loss
@@ -177,13 +177,12 @@ def _rebundle(
     bundles: Sequence[Bundle], scoring: Scoring, reported: bool, n_values: int
 ) -> list[Bundle]:
     """Split up the bundles whose path cannot give the ordinary scores, or is too large."""
-    # GridSearchCV then scores rows that the fit, or an earlier metric, has already read.
+    # With train scores or several metrics, GridSearchCV reads the same rows again.
     rereads = scoring.on_train or named_scorers(scoring.scorer)
     found: list[Bundle] = []
     for bundle in bundles:
-        if (
-            scoring.sampler
-        ):  # a fit that GridSearchCV would repeat exactly keeps its seed
+        # Seed only what GridSearchCV leaves to chance: LightGBM's None is a fixed seed.
+        if scoring.sampler:
             unseeded = left_to_chance(bundle.unseeded, bundle.estimator)
             bundle = replace(bundle, unseeded=unseeded)
         if reported:

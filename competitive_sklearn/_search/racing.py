@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from .._engine.contest import BIAS2, LOSS, PAYOFF, SHARE, TIES
-from .._engine.resampling import Player
+from .._engine.player import Player
 from .._engine.scoreboard import Scoreboard
 from .._rules.responses import Floats, Indices
 from ..paths.bundle import Bundle
@@ -33,7 +33,7 @@ def worth_racing(player: Player) -> bool:
 
 def race(
     board: Scoreboard,
-    shares: Floats,
+    fold_weights: Floats,
     ordinary: Mapping[tuple[int, int], Floats],
     playing: Mask,
     allowed: Mask,
@@ -42,7 +42,7 @@ def race(
 
     `ordinary` holds the predictions of each (candidate, fold's number) from its ordinary
     fit. The contenders play one resample, the better ones a second, and the best the
-    rest. Only `allowed` candidates may be chosen, and `shares` weighs the folds.
+    rest. Only `allowed` candidates may be chosen, and `fold_weights` weighs the folds.
     """
     player, lead = board.player, board.player.lead
     assert lead is not None
@@ -63,8 +63,8 @@ def race(
         return found
 
     def best(candidates: Mask, count: int) -> Indices:
-        """Return the best few. Equal payoffs mean one model under several names."""
-        payoffs = np.nan_to_num(board.measures[PAYOFF] @ shares, nan=-np.inf)
+        """Return the best few. Of equal payoffs, which are mostly one model, only one."""
+        payoffs = np.nan_to_num(board.measures[PAYOFF] @ fold_weights, nan=-np.inf)
         found = np.flatnonzero(candidates)
         order = found[np.unique(-payoffs[found], return_index=True)[1]]
         twins = np.isclose(payoffs[order], payoffs[lead], rtol=1e-12, atol=0)
@@ -72,12 +72,20 @@ def race(
 
     linear = [bundle.indices for bundle in player.bundles if bundle.linear]
     board.play(with_mates(np.concatenate([[lead], *linear]), playing))
-    _screen(board, ordinary, lead, playing & (board.n_played == 0))
+    waiting = playing & (board.n_played == 0)
+    if lead in player.log.failures:  # there is nothing to measure the others from
+        if waiting.any():
+            board.play(np.flatnonzero(waiting))
+        return
+    _screen(board, ordinary, lead, waiting)
     count = int(np.clip(len(playing) // 5, *N_CONTENDERS))
     rounds = [(0, count, 1), (1, count * 2 // 5, 2), (2, 1, board.n_resamples)]
-    for n_played, count, up_to in rounds:
-        if len(chosen := best(at(n_played), count)):
-            board.play(with_mates(chosen, at(n_played)), up_to)
+    while True:
+        for n_played, size, up_to in rounds:
+            if len(finalists := best(at(n_played), size)):
+                board.play(with_mates(finalists, at(n_played)), up_to)
+        if not player.log.failures.keys() & set(finalists.tolist()):
+            return  # otherwise the others get another chance
 
 
 def _screen(

@@ -76,7 +76,7 @@ def run_search(search: Any, inputs: SearchInputs, hooks: Hooks) -> Findings:
         added = without_game(len(candidates), len(folds), chosen)
         outcome = Outcome(chosen, chosen, added, warnings=[warning])
     if outcome:
-        # Without a game, a scorer may have taken one of its names.
+        # With no game, a scorer may be named "loss" or the like, and keeps its key.
         results |= {k: v for k, v in outcome.results.items() if k not in results}
         chosen = outcome.choice
     if callable(search.refit):

@@ -78,3 +78,10 @@ class SelectionRule:
 
 #: How a search chooses, unless `refit` is a callable.
 DEFAULT_RULE = SelectionRule(max_loss_increase=0.25)
+
+
+def rule_of(refit: Any, equilibrium: bool = False) -> SelectionRule | None:
+    """Return the rule that makes a search's choice, if one does."""
+    if callable(refit):
+        return refit if isinstance(refit, SelectionRule) else None
+    return None if equilibrium else DEFAULT_RULE

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._printing import Printable, show_value
-from .selection import DEFAULT_RULE, SelectionRule, best_of
+from .selection import SelectionRule, best_of, rule_of
 
 CHOICES = ["monopoly", "competitive"]
 
@@ -33,7 +33,9 @@ def readable(table: pd.DataFrame, reward: float) -> pd.DataFrame:
         return table
     if "market_share" in table.index and not table.loc["tie_rate"].any():
         table = table.drop(["win_rate", "tie_rate"])
-    units = dict.fromkeys(["market_share", "win_rate", "tie_rate"], (1, ""))
+    units: dict[str, tuple[float, str]] = dict.fromkeys(
+        ["market_share", "win_rate", "tie_rate"], (1, "")
+    )
     if reward > 0:  # under other rules a payoff is money
         units["payoff"] = reward, " of the reward"
     if (loss := table.loc["ordinary_loss", CHOICES[0]]) > 0:
@@ -132,6 +134,13 @@ def _about_choice(search: Any, monopoly: int, chosen: int) -> list[str]:
             f"{results['loss_increase'][chosen]:+.1%}. The choice was made on these same "
             "fits, which flatter it, so use compare_tuning for a verdict."
         ]
+    if hasattr(search, "equilibrium_"):
+        found.append(
+            "Both play opponents that run the equilibrium."
+            if search.equilibrium_.exact
+            else "No candidate is an equilibrium, so both play opponents that run the "
+            "one that it pays least to leave."
+        )
     if search.coverage_ < 1:
         found.append(
             f"The game covers the {search.coverage_:.0%} of the rows for which every "
@@ -142,9 +151,7 @@ def _about_choice(search: Any, monopoly: int, chosen: int) -> list[str]:
 
 def selection_rule(search: Any) -> SelectionRule | None:
     """Return the rule that made the search's choice, if one did."""
-    if callable(search.refit):
-        return search.refit if isinstance(search.refit, SelectionRule) else None
-    return None if hasattr(search, "equilibrium_") else DEFAULT_RULE
+    return rule_of(search.refit, hasattr(search, "equilibrium_"))
 
 
 def _about_cap(search: Any, monopoly: int, chosen: int) -> list[str]:
@@ -157,11 +164,15 @@ def _about_cap(search: Any, monopoly: int, chosen: int) -> list[str]:
     if not (payoffs[capped] > payoffs[chosen]).any():
         return []
     best = best_of(payoffs, capped, monopoly)
+    first = next(iter(search.scorer_)) if isinstance(search.scorer_, dict) else None
+    order = (
+        "" if first in (None, search._metric) else f" and list {search._metric!r} first"
+    )
     rough = ", going by its ordinary fits" if results["dropped"][best] else ""
     return [
         f"The cap of {rule.max_loss_increase:.0%} more ordinary loss ruled out "
         f"{show_value(results['params'][best])}, which would win "
         f"{results['mean_test_market_share'][best]:.1%} of the customers and change the "
         f"payoff by {_gain(results, monopoly, results['payoff_gain'][best])}{rough}, for "
-        f"{increase[best]:.0%} more loss. To lift the cap, use refit=SelectionRule()."
+        f"{increase[best]:.0%} more loss. To lift the cap, use refit=SelectionRule(){order}."
     ]

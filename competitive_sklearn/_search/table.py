@@ -31,7 +31,7 @@ def check_scorer_names(names: Collection[str]) -> None:
 def tabulate(
     measures: Floats,
     played: Mask,
-    shares: Floats,
+    fold_weights: Floats,
     monopoly: int,
     *,
     squared: bool,
@@ -41,7 +41,7 @@ def tabulate(
 ) -> Results:
     """Return the keys that follow from the `MEASURES` (n_measures, n_candidates, n_folds).
 
-    The folds are the splits marked in `played`, with these `shares` in each mean. Each
+    The folds are the splits marked in `played`, with these `fold_weights` in each mean. Each
     of the `tiers` ranks ahead of the next; a candidate in none has `filler` as payoff.
     """
     working = np.any(tiers, axis=0)
@@ -53,8 +53,8 @@ def tabulate(
     by_split = np.full((len(played), len(working)), np.nan)
     by_split[played] = np.where(working, payoffs.T, filler)
     added: Results = {f"split{i}_test_payoff": own for i, own in enumerate(by_split)}
-    means = payoffs @ shares
-    spread = np.sqrt(np.square(payoffs - means[:, None]) @ shares)
+    means = payoffs @ fold_weights
+    spread = np.sqrt(np.square(payoffs - means[:, None]) @ fold_weights)
     added["mean_test_payoff"] = np.where(working, means, filler)
     added["std_test_payoff"] = np.where(working, spread, filler * 0)
     added["rank_test_payoff"] = ranks = np.full(len(means), working.sum() + 1, np.int32)
@@ -62,9 +62,9 @@ def tabulate(
     for tier in tiers:
         ranks[tier] = ahead + 1 + np.searchsorted(np.sort(-means[tier]), -means[tier])
         ahead += tier.sum()
-    added |= {f"mean_test_{name}": found[name] @ shares for name in ADDED[1:-1]}
-    added["payoff_gain"] = gains @ shares
-    added["payoff_gain_se"] = standard_error(gains, error_factor, shares)
+    added |= {f"mean_test_{name}": found[name] @ fold_weights for name in ADDED[1:-1]}
+    added["payoff_gain"] = gains @ fold_weights
+    added["payoff_gain_se"] = standard_error(gains, error_factor, fold_weights)
     added["monopoly"] = np.arange(len(working)) == monopoly
     return added
 

@@ -224,3 +224,15 @@ def test_with_routing_the_logs_reach_only_those_who_ask():
         for reader, n_logged in ((asking, 300), (Reader(), 1)):
             model = quick(reader).fit(X, Y, opponent_predictions=log)
             assert model.estimator_.n_logged_ == n_logged
+
+
+def test_the_default_folds_keep_groups_whole():
+    rng, groups = np.random.default_rng(0), np.tile(np.arange(40), 8)
+    X = rng.normal(size=(40, 3))[groups] + rng.normal(0, 0.01, (320, 3))
+    y = rng.normal(size=40)[groups] + rng.normal(0, 0.1, 320)
+    assert BestResponseRegressor(Ridge()).fit(X, y, groups=groups).policy_ == "none"
+
+
+def test_it_needs_an_opponent():
+    with pytest.raises(ValueError, match="no opponent"):
+        BestResponseRegressor(Ridge(), opponents=[]).fit(np.eye(20), np.arange(20))

@@ -3,12 +3,20 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.decomposition import PCA
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
-from competitive_sklearn import CompetitiveGridSearchCV
+from competitive_sklearn import (
+    CompetitiveGridSearchCV,
+    LowestQuote,
+    MarketRule,
+    SelectionRule,
+    compare_tuning,
+)
 from tests.players import Regressor, linear_rows, numbered_rows
 
 from .comparing import small
@@ -102,3 +110,90 @@ def test_candidates_that_each_fail_on_one_fold_name_the_cause():
         pytest.raises(ValueError, match=r"(?s)All the candidates.*n_components=2"),
     ):
         search.fit(X, y)
+
+
+class Shifted(RegressorMixin, BaseEstimator):
+    """Least squares plus `k`. It fails on the samples that `fails` picks."""
+
+    def __init__(self, k=0.0, fails=None):
+        self.k, self.fails = k, fails
+
+    def fit(self, X, y):
+        if self.fails and self.fails(self.k, len(X), int(abs(X.sum()) * 1e6)):
+            raise ValueError("bad sample")
+        self.coef_ = np.linalg.lstsq(X, y, rcond=None)[0]
+        return self
+
+    def predict(self, X):
+        return X @ self.coef_ + self.k
+
+
+QUOTES = {"market": LowestQuote(0), "refit": SelectionRule(), "cv": 2}
+SHIFTS = {"k": np.arange(10) / 10}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+def test_a_race_whose_finalist_fails_takes_the_next():
+    X, y = linear_rows(150)
+    winner = CompetitiveGridSearchCV(Shifted(), SHIFTS, **QUOTES).fit(X, y).best_params_
+    seen = []
+
+    def late(k, n_rows, luck):
+        seen.append(k)
+        return k == winner["k"] and seen.count(k) > 8
+
+    search = CompetitiveGridSearchCV(Shifted(fails=late), SHIFTS, **QUOTES).fit(X, y)
+    assert search.best_params_ not in (winner, search.monopoly_params_)
+    assert search.cv_results_["n_resamples"][search.best_index_] == 10
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+def test_a_race_whose_monopoly_choice_fails_is_the_full_game():
+    X, y = linear_rows(150)
+    model = Shifted(fails=lambda k, n_rows, luck: k == 0 and n_rows < 70)
+    raced, full = (
+        CompetitiveGridSearchCV(
+            model, {"k": np.arange(10)}, opponents=Shifted(), n_resamples=n, **QUOTES
+        ).fit(X, y)
+        for n in ("auto", 10)
+    )
+    np.testing.assert_array_equal(
+        *(s.cv_results_["mean_test_payoff"] for s in (raced, full))
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*were redrawn")
+def test_an_opponents_redraws_in_one_fold_do_not_reach_another_of_that_number():
+    X, y = linear_rows(150)
+
+    def verdict(fails):
+        options = QUOTES | {
+            "opponents": Shifted(fails=fails),
+            "cv": 3,
+            "n_resamples": 4,
+        }
+        search = CompetitiveGridSearchCV(Shifted(), {"k": [0, 0.3, 0.6]}, **options)
+        return compare_tuning(search, X, y).table.loc["payoff", "monopoly"]
+
+    # Only the inner folds' samples are so small.
+    assert verdict(lambda k, n_rows, luck: n_rows < 50 and luck % 3 == 0) == verdict(
+        None
+    )
+
+
+class Logarithmic(MarketRule):
+    def rank(self, offer, y):
+        return abs(np.log(offer / y))
+
+    def pay(self, offer, y):
+        return -1
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("opponents", ["monopoly", "equilibrium"])
+def test_an_offer_that_a_rule_cannot_rank_is_a_failure(opponents):
+    X, y = linear_rows()
+    search = small(DummyRegressor(strategy="constant"), {"constant": [2, -1]})
+    search.set_params(market=Logarithmic(), opponents=opponents, refit=SelectionRule())
+    with pytest.warns(FitFailedWarning, match="not finite"):
+        assert search.fit(X, abs(y) + 1).best_index_ == 0

@@ -1,6 +1,7 @@
 """Each market rule, with ties, weights, many opponents and logit customers."""
 
 import math
+import re
 from itertools import combinations, product
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.tree import ExtraTreeRegressor
 
 from competitive_sklearn import (
     CompetitiveGridSearchCV,
@@ -166,3 +168,22 @@ def test_everyone_trains_on_the_same_history(opponents):
     )
     expected = [np.mean(list(map(share, errors(a), theirs, [0] * 60))) for a in alphas]
     assert_allclose(search.cv_results_["mean_test_payoff"], expected)
+
+
+@pytest.mark.parametrize("opponents", ["monopoly", "equilibrium"])
+def test_firms_with_one_history_still_have_their_own_seeds(opponents):
+    search = CompetitiveGridSearchCV(
+        ExtraTreeRegressor(), {}, opponents=opponents, n_opponents=3, resampling=None
+    ).fit(*linear_rows(600))
+    assert search.cv_results_["mean_test_market_share"][0] == pytest.approx(
+        0.25, abs=0.05
+    )
+    assert search.cv_results_["mean_test_tie_rate"][0] < 0.5
+
+
+def test_quotes_with_a_margin_above_every_cost_are_played_and_summarised():
+    X, y = linear_rows()
+    search = small(Ridge(), {"alpha": [1, 9]}, market=LowestQuote(-0.2))
+    search.fit(X, 100 + y, opponent_predictions=130 + X[:, 0])
+    assert search.cv_results_["mean_test_market_share"] == pytest.approx(1)
+    assert re.search(r"100.0% of the customers and earns -\d", search.summary().note)

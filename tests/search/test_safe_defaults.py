@@ -284,3 +284,10 @@ def test_with_routing_the_logs_go_to_whatever_asks_and_to_nothing_else():
         )
         with pytest.raises(UnsetMetadataPassedError):
             wrapped.fit(X, PRICES, opponent_predictions=HONEST)
+
+
+def test_without_a_game_a_scorer_may_take_one_of_its_names():
+    scoring = {"auc": "roc_auc", "loss": "neg_log_loss"}
+    search = small(KNeighborsClassifier(30), {}, scoring=scoring, refit="auc")
+    with pytest.warns(CompetitionWarning, match="ordinary search's"):
+        assert search.fit(X, LABELS).cv_results_["mean_test_loss"] < 0
