@@ -76,10 +76,6 @@ def prepare(
     if is_auto(options.resampling) and options.mirror is None:
         alone = all(each.frozen for each in options.opponents)
         options = replace(options, resampling=None) if alone else options
-    if not (options.mirror or options.opponents or logged is not None):
-        raise BadArgument(
-            "There is no opponent: give opponents or opponent_predictions."
-        )
     n_resamples = options.count_resamples(
         model.n_resamples, max(6, options.n_opponents + 3)
     )
@@ -103,6 +99,8 @@ def prepare(
         options, data, bundles, folds, weights=weights, groups=groups, logged=logged
     )
     prices = _goes_by_price(market)
+    if prices and not (market.mirror or market.trained or market.fixed):
+        raise BadArgument("With no opponent any price wins, so there is no best one.")
     if prices and cap not in (None, DEFAULT_CAP):
         raise BadArgument(
             f"market={model.market!r} has no use for max_loss_increase; leave it out."

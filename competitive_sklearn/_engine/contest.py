@@ -50,7 +50,8 @@ class Contest:
 
     def joined(self, ranks: Floats, mirrored: bool, count: int = 1) -> "Contest":
         """Add `count` opponents with the ranks (n_candidates, n_fits, n_rows)."""
-        more = Opposition(ranks, mirrored, count)
+        # A single fit is one on a shared history, which ours may meet.
+        more = Opposition(ranks, mirrored and ranks.shape[1] > 1, count)
         return replace(self, oppositions=[*self.oppositions, more])
 
     def mirroring(self, predictions: Floats) -> "Contest":

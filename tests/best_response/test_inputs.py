@@ -230,9 +230,9 @@ def test_the_default_folds_keep_groups_whole():
     rng, groups = np.random.default_rng(0), np.tile(np.arange(40), 8)
     X = rng.normal(size=(40, 3))[groups] + rng.normal(0, 0.01, (320, 3))
     y = rng.normal(size=40)[groups] + rng.normal(0, 0.1, 320)
-    assert BestResponseRegressor(Ridge()).fit(X, y, groups=groups).policy_ == "none"
+    assert quick(cv=None).fit(X, y, groups=groups).policy_ == "none"
 
 
-def test_it_needs_an_opponent():
+def test_a_price_needs_an_opponent():
     with pytest.raises(ValueError, match="no opponent"):
-        BestResponseRegressor(Ridge(), opponents=[]).fit(np.eye(20), np.arange(20))
+        quick(opponents=[], market=LowestQuote()).fit(np.eye(20), np.arange(20))

@@ -144,6 +144,7 @@ def test_unknown_gaps_are_trained_on_but_not_played(known):
     assert "covers the 30% of the rows" in search.summary().note
 
 
+@pytest.mark.filterwarnings("ignore:No candidate is an equilibrium")
 @pytest.mark.parametrize("opponents", ["monopoly", "equilibrium", "listed"])
 def test_everyone_trains_on_the_same_history(opponents):
     X, y = linear_rows(80)
