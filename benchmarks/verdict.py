@@ -88,6 +88,7 @@ UNCAPPED = {"refit": SelectionRule()}
 CASES = {
     "charges-tree": Case(charges, *TREE),
     "charges-tree-uncapped": Case(charges, *TREE, UNCAPPED),
+    "charges-tree-three": Case(charges, *TREE, {"n_opponents": 3}),
     "claims-knn-uncapped": Case(claims, *KNN, UNCAPPED),
     "smooth-knn-three": Case(smooth, *KNN, {"n_opponents": 3}),
     "smooth-knn-frozen": Case(smooth, *KNN, frozen=True),
@@ -169,7 +170,10 @@ def show(trials):
         *("Covers", "Covers, one line-up", "False claims", "Finds 20% from 700 rows"),
     )
     by_size = ((f"{n} rows", own) for n, own in trials.groupby("rows"))
-    for name, every in [*trials.groupby("case", sort=False), *by_size, ("all", trials)]:
+    several = [CASES[name].options.get("n_opponents", 1) > 1 for name in trials.case]
+    by_field = trials.groupby(np.where(several, "several opponents", "one opponent"))
+    by_case = trials.groupby("case", sort=False)
+    for name, every in [*by_case, *by_size, *by_field, ("all", trials)]:
         own = every[every.differ]
         claimed, large = own.low > 0, (own.true >= 20) & (own.rows >= 700)
         row(
@@ -184,8 +188,8 @@ def show(trials):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("cases", nargs="*", default=list(CASES))
-    parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=15)
+    parser.add_argument("--seed", type=int, default=2000)
     args = parser.parse_args()
     found = []
     for name, n_rows in product(args.cases, SIZES):

@@ -19,6 +19,13 @@ from .interval import Evidence, Interval
 #: One choice's predictions (n_fits, n_rows, width) on each outer fold.
 Predictions = Sequence[Floats]
 
+#: Resamples share rows, so several opponents that train on them predict too much alike,
+#: and it pays too well to stand apart. Their fits are moved this much further apart.
+STRETCH = 0.5
+#: What such a huddle may add to a gain, in standard deviations of one customer's gain and
+#: by the log of their number: where predictions cannot be moved, and where they were.
+HUDDLE, HUDDLE_LEFT = 0.11, 0.04
+
 
 def predict(
     workers: Workers, player: Player, folds: Sequence[Fold], n_fits: int, market: Market
@@ -36,16 +43,15 @@ def on_whole_folds(player: Player) -> Player:
     return replace(player, sampler=Sampler(None, player.sampler.entropy))
 
 
-def _payoffs(ours: Predictions, contests: Sequence[Contest]) -> Floats:
-    """Return each fit's payoffs (n_fits, n_rows), with the folds end to end."""
-    pairs = zip(contests, ours, strict=True)
-    return np.hstack([contest.by_fit(values[None])[0] for contest, values in pairs])
+def _deviations(values: Floats) -> Floats:
+    return values - values.mean(axis=0)
 
 
 class Arena:
     """Trains the opponents on `folds`, which have these `shares` in every mean.
 
-    Mirrored opponents predict `mirrored`. Rows with equal `units` are not independent.
+    `lead` is our fits of what mirrored opponents run, or else of the monopoly choice.
+    Rows with equal `units` are not independent.
     """
 
     def __init__(
@@ -55,25 +61,47 @@ class Arena:
         folds: Sequence[Fold],
         shares: Floats,
         n_resamples: int,
-        mirrored: Predictions,
+        lead: Predictions,
         units: Indices,
     ):
         self.market, self.folds, self.shares = market, folds, shares
-        trained = market.train(workers, folds, n_resamples)
-        self.contests = [Contest.on(market, f.test, trained[f.number]) for f in folds]
-        if market.mirror is not None:
-            self.contests = [*map(Contest.mirroring, self.contests, mirrored)]
-        resampled = [own.count for own in market.trained if own.player.sampler.scheme]
+        n_resampled = sum(o.count for o in market.trained if o.player.sampler.scheme)
         if market.mirror is not None and n_resamples > 1:
-            resampled.append(market.mirror.count)
+            n_resampled += market.mirror.count
         # To stand apart wins nothing where the price alone decides.
-        n_huddled = sum(resampled) * (
-            not isinstance(market.rule, LowestQuote | HighestBid)
-        )
+        priced = isinstance(market.rule, LowestQuote | HighestBid)
+        n_huddled = 1 if priced else max(n_resampled, 1)
+        movable = market.loss.response.kind == "value" and n_resamples > 1
+        self.stretch = STRETCH if n_huddled > 1 and movable else 0.0
+        # Our fits on one sample share most of their error, so they all move as the lead.
+        self._shifts = [self.stretch * _deviations(values) for values in lead]
+
+        trained = market.train(workers, folds, n_resamples)
+        self.contests = []
+        for fold, mirrored in zip(folds, self._shifted(lead), strict=True):
+            contest = Contest.on(replace(market, trained=()), fold.test)
+            for own, fits in zip(market.trained, trained[fold.number], strict=True):
+                values = self._stretched(fits.values(0))
+                ranks = market.oppose(own.player.name, values, contest.truth)
+                contest = contest.joined(ranks[None], False, own.count)
+            self.contests.append(
+                contest.mirroring(mirrored) if market.mirror else contest
+            )
         weights = [contest.weights for contest in self.contests]
-        self.evidence = Evidence(
-            folds, shares, weights, units, any(resampled), n_huddled
-        )
+        huddle = np.log(n_huddled) * (HUDDLE_LEFT if self.stretch else HUDDLE)
+        self.evidence = Evidence(folds, shares, weights, units, n_resampled > 0, huddle)
+
+    def _stretched(self, theirs: Floats) -> Floats:
+        return theirs + self.stretch * _deviations(theirs)
+
+    def _shifted(self, ours: Predictions) -> Predictions:
+        pairs = zip(ours, self._shifts, strict=True)
+        return [values + shifts[: len(values)] for values, shifts in pairs]
+
+    def _payoffs(self, ours: Predictions, contests: Sequence[Contest]) -> Floats:
+        """Return each fit's payoffs (n_fits, n_rows), with the folds end to end."""
+        pairs = zip(contests, self._shifted(ours), strict=True)
+        return np.hstack([contest.by_fit(values[None])[0] for contest, values in pairs])
 
     @property
     def can_respond(self) -> bool:
@@ -94,6 +122,7 @@ class Arena:
         `mirrored` says that they come from our own samples.
         """
         market, place, found = self.market, len(self.market.fixed), []
+        theirs = self._shifted(theirs) if mirrored else [*map(self._stretched, theirs)]
         for contest, values in zip(self.contests, theirs, strict=True):
             others = list(contest.oppositions)
             first = others.pop(place)
@@ -109,7 +138,7 @@ class Arena:
         self, ours: Predictions, contests: Sequence[Contest] | None = None
     ) -> dict[str, Floats]:
         """Return the market share, payoff, win rate and tie rate on each fold."""
-        pairs = zip(contests or self.contests, ours, strict=True)
+        pairs = zip(contests or self.contests, self._shifted(ours), strict=True)
         sums = np.hstack([c.measure(values[None])[..., 0] for c, values in pairs])
         names = ("market_share", "payoff", "win_rate", "tie_rate")
         return {name: sums[MEASURES.index(name)] for name in names}
@@ -144,10 +173,10 @@ class Arena:
         )
         stake, theirs = (
             np.hstack([*pays]) @ self.evidence.weights,
-            _payoffs(base, before),
+            self._payoffs(base, before),
         )
         found = [
-            self.evidence.interval(theirs, _payoffs(ours, after or before), stake)
+            self.evidence.interval(theirs, self._payoffs(ours, after or before), stake)
             for ours in choices
         ]
         low, high = min(each.low for each in found), max(each.high for each in found)

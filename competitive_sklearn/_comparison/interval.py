@@ -18,16 +18,13 @@ Z = float(stats.norm.ppf((1 + CONFIDENCE) / 2))
 #: Each row also trains the fits that meet the others, so the rows' own spread gives too
 #: small a variance by about this factor.
 REUSE = 2.0
-#: The luck of one fit counts up to this standard deviation, as a share of the payoff. A
-#: model whose predictions all move together, such as a mean, has so much of it that no
-#: gain could ever be told.
+#: The luck of one fit counts against a gain or loss up to this standard deviation, as a
+#: share of the payoff. A model whose predictions all move together, such as a mean, has so
+#: much of it that nothing could ever be told.
 MOST_LUCK = 0.07
 #: Resamples have fewer rows than the shipped model. However many rows there are, that
 #: moves the gain by about this many standard deviations of one customer's gain.
 DRIFT = 0.035
-#: Resamples share rows, so opponents that train on them predict too much alike, and it
-#: pays too well to stand apart: by this many of the same, times the log of their number.
-HUDDLE = 0.11
 
 
 class Interval(NamedTuple):
@@ -40,7 +37,7 @@ class Evidence:
     """The test rows of the `folds`, end to end, with their `weights` within each fold.
 
     Rows with equal `units` are not independent. `resampled` says whether the players
-    train on resamples, and `n_huddled` how many opponents then stand too close together.
+    train on resamples. A gain may be too high by `huddle` times its spread over the rows.
     """
 
     def __init__(
@@ -50,15 +47,14 @@ class Evidence:
         weights: Sequence[Floats],
         units: Indices,
         resampled: bool,
-        n_huddled: int,
+        huddle: float,
     ):
         self._shares, self._factor = shares, error_factor(folds)
         self._within, self._ends = weights, np.cumsum([*map(len, weights)])[:-1]
         self.weights = np.concatenate([*map(np.multiply, shares, weights)])
         self._rows = np.concatenate([fold.test for fold in folds])
         self._units = units[self._rows]
-        self._drift = DRIFT * resampled
-        self.huddle = HUDDLE * np.log(max(n_huddled, 1))
+        self._drift, self.huddle = DRIFT * resampled, huddle
 
     def interval(self, base: Floats, ours: Floats, stake: float) -> Interval:
         """Compare two sets of payoffs (n_fits, n_rows). A customer pays about `stake`."""
@@ -75,13 +71,12 @@ class Evidence:
         sampling = np.fmax(of_rows, of_folds)
         size = max(np.abs(each).mean(axis=0) @ self.weights for each in (base, ours))
         luck = np.array([_luck(*part) for part in parts]) @ self._shares
-        others = np.clip(luck, 0, (MOST_LUCK * size) ** 2) + (self._drift * spread) ** 2
-        margin = np.hypot(sampling, Z * np.sqrt(others))
+        caps = [(MOST_LUCK * size) ** 2, np.inf][:: 1 if gain > 0 else -1]
+        others = np.clip(luck, 0, caps) + (self._drift * spread) ** 2
         # One sample of n in twenty misses a kind of customer that has a share of 3 / n.
-        margin = float(max(margin, 3 * stake / self._count(self._rows)))
-        return Interval(
-            gain, gain - margin - float(self.huddle * spread), gain + margin
-        )
+        least = 3 * stake / self._count(self._rows)
+        below, above = np.hypot(sampling, Z * np.sqrt(others)).clip(min=least).tolist()
+        return Interval(gain, gain - below - float(self.huddle * spread), gain + above)
 
     def _count(self, codes: Indices) -> float:
         """Return how many customers of equal weight the distinct `codes` are worth."""

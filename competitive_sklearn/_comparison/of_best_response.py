@@ -50,7 +50,7 @@ class BestResponseTrials:
         n_plain = inputs.n_resamples if self.player.sampler.scheme else 1
         everyone = market.equilibrium
         n_fits = min(1 + (model.n_opponents if everyone else 1), n_plain)
-        plain = self._plain(self.player, n_plain if market.mirror else n_fits)
+        plain = self._plain(self.player, n_plain)
         self.plain = [each[:n_fits] for each in plain]
         self.policies, self.moved = self._moved(self.player, self.plain)
         mirrored = self.moved if everyone else plain

@@ -156,10 +156,10 @@ def report(
         index = pd.Index(["unchanged", "best-responds"], name="rival")
         table = pd.DataFrame(rows, index, [*CHOICES, *Interval._fields, "market_share"])
     if gain and arena.evidence.huddle:
-        note += (
-            " Opponents that train on the same rows predict too much alike, which flatters "
-            "the gain. The interval allows for that."
-        )
+        note += " Opponents that train on the same rows predict too much alike, so "
+        if arena.stretch:
+            note += "their fits were moved further apart, and "
+        note += "the interval reaches further down."
     if arena.market.coverage < 1:
         note += (
             f" The game covers the {arena.market.coverage:.0%} of the rows for which "

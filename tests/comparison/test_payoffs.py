@@ -9,6 +9,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
+from sklearn.neighbors import KNeighborsRegressor
 
 from competitive_sklearn import (
     CompetitiveGridSearchCV,
@@ -182,10 +183,13 @@ def test_every_fit_meets_the_monopolys_fits_on_other_samples(n_opponents):
             for q in (trial.params["q"], 0.7)
         )
         assert len(ours) == len(theirs) == 4
+        # Against several opponents, every fit moves by half the monopoly's deviation.
+        middle, stretch = np.mean([*theirs.values()]), 0.5 * (n_opponents > 1)
+        shifts = {rows: stretch * (value - middle) for rows, value in theirs.items()}
         results = [
             earned(
-                [ours[own]] * 45,
-                [[theirs[each]] * 45 for each in others],
+                [ours[own] + shifts[own]] * 45,
+                [[theirs[each] + shifts[each]] * 45 for each in others],
                 SKEWED[list(test)],
                 "closest",
                 found.reward,
@@ -220,6 +224,32 @@ def test_no_fit_sees_the_rows_the_group_or_the_future_that_it_is_tested_on(cv):
             assert {row // 3 for row in trained}.isdisjoint(row // 3 for row in tested)
         elif max(tested) >= first_test:
             assert max(trained) < min(tested)
+
+
+@pytest.mark.parametrize(
+    "opponents", [{"n_opponents": 3}, {"opponents": [KNeighborsRegressor(20)] * 3}]
+)
+def test_several_opponents_stand_as_far_apart_as_with_samples_of_their_own(opponents):
+    rng = np.random.default_rng(0)
+    features, target = rng.random((6, 1500, 2)), rng.laplace(size=(6, 1500))
+    ours, *theirs = (
+        KNeighborsRegressor(k).fit(features[i], target[i]).predict(features[5])
+        for i, k in enumerate([4, 20, 20, 20], start=1)
+    )
+    _, share = earned(ours, theirs, target[5], "prize", 1)
+    search = CompetitiveGridSearchCV(
+        KNeighborsRegressor(),
+        {"n_neighbors": [4, 20]},
+        market="prize",
+        cv=3,
+        **opponents,
+    )
+    found = compare_tuning(search, features[0], target[0])
+    huddled = found.search.best_payoff_
+    assert (
+        abs(found.table.loc["market_share", "competitive"] - share)
+        < (huddled - share) / 2
+    )
 
 
 def test_rows_with_an_unknown_log_are_trained_on_but_not_played():
