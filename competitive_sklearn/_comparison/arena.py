@@ -17,7 +17,7 @@ from .._rules.samples import Fold, Sampler
 from .interval import Evidence, Interval
 
 #: One choice's predictions (n_fits, n_rows, width) on each outer fold.
-Predictions = Sequence[Floats]
+ByFold = Sequence[Floats]
 
 #: Resamples share rows, so several opponents that train on them predict too much alike,
 #: and it pays too well to stand apart. Their fits are moved this much further apart.
@@ -48,7 +48,7 @@ def _deviations(values: Floats) -> Floats:
 
 
 class Arena:
-    """Trains the opponents on `folds`, which have these `shares` in every mean.
+    """Trains the opponents on `folds`, which have these `fold_weights` in every mean.
 
     `lead` is our fits of what mirrored opponents run, or else of the monopoly choice.
     Rows with equal `units` are not independent.
@@ -59,12 +59,12 @@ class Arena:
         workers: Workers,
         market: Market,
         folds: Sequence[Fold],
-        shares: Floats,
+        fold_weights: Floats,
         n_resamples: int,
-        lead: Predictions,
+        lead: ByFold,
         units: Indices,
     ):
-        self.market, self.folds, self.shares = market, folds, shares
+        self.market, self.folds, self.fold_weights = market, folds, fold_weights
         n_resampled = sum(o.count for o in market.trained if o.player.sampler.scheme)
         if market.mirror is not None and n_resamples > 1:
             n_resampled += market.mirror.count
@@ -89,16 +89,18 @@ class Arena:
             )
         weights = [contest.weights for contest in self.contests]
         huddle = np.log(n_huddled) * (HUDDLE_LEFT if self.stretch else HUDDLE)
-        self.evidence = Evidence(folds, shares, weights, units, n_resampled > 0, huddle)
+        self.evidence = Evidence(
+            folds, fold_weights, weights, units, n_resampled > 0, huddle
+        )
 
     def _stretched(self, theirs: Floats) -> Floats:
         return theirs + self.stretch * _deviations(theirs)
 
-    def _shifted(self, ours: Predictions) -> Predictions:
+    def _shifted(self, ours: ByFold) -> ByFold:
         pairs = zip(ours, self._shifts, strict=True)
         return [values + shifts[: len(values)] for values, shifts in pairs]
 
-    def _payoffs(self, ours: Predictions, contests: Sequence[Contest]) -> Floats:
+    def _payoffs(self, ours: ByFold, contests: Sequence[Contest]) -> Floats:
         """Return each fit's payoffs (n_fits, n_rows), with the folds end to end."""
         pairs = zip(contests, self._shifted(ours), strict=True)
         return np.hstack([contest.by_fit(values[None])[0] for contest, values in pairs])
@@ -116,7 +118,7 @@ class Arena:
         own = replace(theirs, stream=len(self.market.trained) + 1)
         return replace(ours, sampler=own, log=Log())
 
-    def replacing_first(self, theirs: Predictions, mirrored: bool) -> list[Contest]:
+    def replacing_first(self, theirs: ByFold, mirrored: bool) -> list[Contest]:
         """Return the contests with `theirs` in the first trained opponent's place.
 
         `mirrored` says that they come from our own samples.
@@ -135,7 +137,7 @@ class Arena:
         return found
 
     def measures(
-        self, ours: Predictions, contests: Sequence[Contest] | None = None
+        self, ours: ByFold, contests: Sequence[Contest] | None = None
     ) -> dict[str, Floats]:
         """Return the market share, payoff, win rate and tie rate on each fold."""
         pairs = zip(contests or self.contests, self._shifted(ours), strict=True)
@@ -143,7 +145,7 @@ class Arena:
         names = ("market_share", "payoff", "win_rate", "tie_rate")
         return {name: sums[MEASURES.index(name)] for name in names}
 
-    def spread(self, ours: Predictions) -> dict[str, Floats]:
+    def spread(self, ours: ByFold) -> dict[str, Floats]:
         """Return the squared bias and the variance on each fold, whatever the loss."""
         loss = self.market.loss
         kinds = {"value": "squared_error", "label": "zero_one", "probability": "brier"}
@@ -157,8 +159,8 @@ class Arena:
 
     def interval(
         self,
-        base: Predictions,
-        choices: Sequence[Predictions],
+        base: ByFold,
+        choices: Sequence[ByFold],
         before: Sequence[Contest] | None = None,
         after: Sequence[Contest] | None = None,
     ) -> Interval:

@@ -16,7 +16,7 @@ from .._rules.responses import Floats
 from .._rules.samples import Fold
 from .._search.inputs import Game
 from .._search.racing import race
-from .._search.selection import DEFAULT_RULE, SelectionRule
+from .._search.selection import SelectionRule, rule_of
 from .._search.table import Mask
 from .arena import on_whole_folds, predict
 
@@ -33,10 +33,8 @@ def payoffs_at(
 
 def choice_at(multiple: float, search: Any, chosen: int) -> tuple[int, Mask]:
     """Return a fitted search's choice at a `multiple` of its reward, and whom that beat."""
-    results, rule = search.cv_results_, search.refit
-    if not isinstance(rule, SelectionRule):
-        uncapped = callable(rule) or hasattr(search, "equilibrium_")
-        rule = SelectionRule() if uncapped else DEFAULT_RULE
+    results = search.cv_results_
+    rule = rule_of(search.refit, hasattr(search, "equilibrium_")) or SelectionRule()
     shares = results["mean_test_market_share"]
     payoffs = payoffs_at(multiple, results["mean_test_payoff"], shares, search.reward_)
     if multiple != 1:
@@ -73,7 +71,7 @@ def rate(
     """
     among = among | (np.arange(len(among)) == player.lead)
     player = replace(player.only(np.flatnonzero(among)), strict=False, log=Log())
-    folds, shares = market.playable(folds)
+    folds, fold_weights = market.playable(folds)
     if contests:
         market = replace(market, mirror=None, trained=())
     in_rounds = game.racing or bool(contests)
@@ -82,10 +80,16 @@ def rate(
     if game.racing:
         whole = predict(workers, on_whole_folds(player), folds, 1, market)
         among[[i for i in player.log.failures if i != player.lead]] = False
-        race(board, shares, {key: own[0] for key, own in whole.items()}, among, among)
+        race(
+            board,
+            fold_weights,
+            {key: own[0] for key, own in whole.items()},
+            among,
+            among,
+        )
     else:
         board.play(np.flatnonzero(among))
-    found = board.measures[[PAYOFF, SHARE]] @ shares
+    found = board.measures[[PAYOFF, SHARE]] @ fold_weights
     found[:, board.n_played < board.n_resamples] = np.nan
     found[:, list(player.log.failures)] = np.nan
     return found

@@ -18,10 +18,10 @@ from .._inputs.routing import routing_on
 from .._search.base import CompetitiveSearch
 from .._search.inputs import SearchInputs
 from .._search.inputs import prepare as prepare_search
-from .of_best_response import BestResponseTrials
-from .of_search import SearchTrials
+from .of_best_response import BestResponseComparer
+from .of_search import SearchComparer
 from .result import Comparison
-from .splits import Splits
+from .splits import FoldCutter
 
 
 def compare_tuning(
@@ -82,18 +82,18 @@ def compare_tuning(
     game, data = inputs.game if searching else inputs, inputs.data
     players = [game.player, *(each.player for each in game.market.trained)]
     bundles = [bundle for player in players for bundle in player.bundles]
-    splits = Splits(own.folds, data, params.get("groups"), bundles)
-    inputs = replace(inputs, folds=splits.merged(inputs.folds))
+    cutter = FoldCutter(own.folds, data, params.get("groups"), bundles)
+    inputs = replace(inputs, folds=cutter.merged(inputs.folds))
 
     model.fit(X, y, opponent_predictions=logged, **ours)
     if not searching:
         given = ours | {"opponent_predictions": logged}
         data = replace(data, fit_params=(*data.fit_params, given))
-    trials = SearchTrials if searching else BestResponseTrials
+    comparer = SearchComparer if searching else BestResponseComparer
     per_split = game.fits_per_fold if searching else 2 * game.n_resamples
     progress = Progress(per_split * len(own.folds) * len(inputs.folds), model.verbose)
     with Workers(data, model.n_jobs, memory=model.memory, progress=progress) as workers:
-        found = trials(workers, model, inputs, splits).report()
+        found = comparer(workers, model, inputs, cutter).report()
         progress.advance(progress.total)
     return found
 

@@ -43,15 +43,15 @@ class Evidence:
     def __init__(
         self,
         folds: Sequence[Fold],
-        shares: Floats,
+        fold_weights: Floats,
         weights: Sequence[Floats],
         units: Indices,
         resampled: bool,
         huddle: float,
     ):
-        self._shares, self._factor = shares, error_factor(folds)
+        self._fold_weights, self._factor = fold_weights, error_factor(folds)
         self._within, self._ends = weights, np.cumsum([*map(len, weights)])[:-1]
-        self.weights = np.concatenate([*map(np.multiply, shares, weights)])
+        self.weights = np.concatenate([*map(np.multiply, fold_weights, weights)])
         self._rows = np.concatenate([fold.test for fold in folds])
         self._units = units[self._rows]
         self._drift, self.huddle = DRIFT * resampled, huddle
@@ -66,11 +66,11 @@ class Evidence:
         by_fold = np.array([own.mean(axis=0) @ weights for own, weights in parts])
 
         # Rows, groups and folds all show one sampling error, and the largest counts.
-        of_folds = Z * standard_error(by_fold, self._factor, self._shares)
+        of_folds = Z * standard_error(by_fold, self._factor, self._fold_weights)
         of_rows = max(self._margin(apart, by) for by in (self._rows, self._units))
         sampling = np.fmax(of_rows, of_folds)
         size = max(np.abs(each).mean(axis=0) @ self.weights for each in (base, ours))
-        luck = np.array([_luck(*part) for part in parts]) @ self._shares
+        luck = np.array([_luck(*part) for part in parts]) @ self._fold_weights
         caps = [(MOST_LUCK * size) ** 2, np.inf][:: 1 if gain > 0 else -1]
         others = np.clip(luck, 0, caps) + (self._drift * spread) ** 2
         # One sample of n in twenty misses a kind of customer that has a share of 3 / n.

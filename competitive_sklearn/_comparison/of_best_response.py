@@ -15,10 +15,10 @@ from .._rules.responses import Floats, Indices
 from .._rules.samples import Fold
 from ..paths.convergence import quiet
 from ..paths.dataset import Dataset
-from .arena import Arena, Predictions, on_whole_folds, predict
+from .arena import Arena, ByFold, on_whole_folds, predict
 from .interval import Interval
-from .result import Comparison, Response, Side, report
-from .splits import Splits, warn_too_small
+from .result import Column, Comparison, Reaction, report
+from .splits import FoldCutter, warn_too_small
 
 
 def _fit(
@@ -34,15 +34,16 @@ def _fit(
     return model.policy_, model.predict(data.testing(test, rows, pairwise))
 
 
-class BestResponseTrials:
+class BestResponseComparer:
     """Plays clones of the fitted `model` on the folds of `inputs`."""
 
     def __init__(
-        self, workers: Workers, model: Any, inputs: ResponseInputs, splits: Splits
+        self, workers: Workers, model: Any, inputs: ResponseInputs, cutter: FoldCutter
     ):
-        self.workers, self.model, self.splits = workers, model, splits
+        self.workers, self.model, self.cutter = workers, model, cutter
         self.market = market = inputs.market
-        self.folds, shares = market.playable(inputs.folds)
+        self.prices = inputs.prices
+        self.folds, fold_weights = market.playable(inputs.folds)
         self.player, self.n_resamples = inputs.player, inputs.n_resamples
         if not (market.mirror or market.trained):
             # Only an opponent that trains on these rows too calls for samples of them.
@@ -55,16 +56,14 @@ class BestResponseTrials:
         self.policies, self.moved = self._moved(self.player, self.plain)
         mirrored = self.moved if everyone else plain
         self.arena = Arena(
-            workers, market, self.folds, shares, n_plain, mirrored, splits.units
+            workers, market, self.folds, fold_weights, n_plain, mirrored, cutter.units
         )
 
-    def _plain(self, player: Player, n_fits: int) -> Predictions:
+    def _plain(self, player: Player, n_fits: int) -> ByFold:
         found = predict(self.workers, player, self.folds, n_fits, self.market)
         return [found[0, fold.number] for fold in self.folds]
 
-    def _moved(
-        self, player: Player, plain: Predictions
-    ) -> tuple[list[str], Predictions]:
+    def _moved(self, player: Player, plain: ByFold) -> tuple[list[str], ByFold]:
         """Fit a clone on the sample behind each `plain` fit.
 
         Returns each fold's first policy, and the predictions.
@@ -86,7 +85,7 @@ class BestResponseTrials:
         rows = player.sample(fold, resample).rows
         cv = [
             tuple(np.flatnonzero(np.isin(rows, part)) for part in (own.train, own.test))
-            for own in self.splits.within(np.unique(rows))
+            for own in self.cutter.within(np.unique(rows))
         ]
         model = clone(self.model).set_params(cv=cv, n_jobs=None, verbose=0)
         if model.market == "closest":
@@ -94,7 +93,7 @@ class BestResponseTrials:
         args = (model, rows, fold.test, player.bundles[0].pairwise)
         return Task(_fit, args, len(cv) * self.n_resamples, cacheable=False)
 
-    def _side(self, shipped: str, policies: Sequence[str], ours: Predictions) -> Side:
+    def _column(self, shipped: str, policies: Sequence[str], ours: ByFold) -> Column:
         scores, losses = [], []
         for contest, values in zip(self.arena.contests, ours, strict=True):
             truth, weights = contest.truth, contest.weights
@@ -104,10 +103,11 @@ class BestResponseTrials:
             ]
             scores.append(np.mean(each or np.nan))
         measures = self.arena.measures(ours)
-        measures |= {"score": np.array(scores), "ordinary_loss": np.array(losses)}
-        return Side({"policy": shipped}, [{"policy": p} for p in policies], measures)
+        if not self.prices:  # a price that stays out is far off on purpose
+            measures |= {"score": np.array(scores), "ordinary_loss": np.array(losses)}
+        return Column({"policy": shipped}, [{"policy": p} for p in policies], measures)
 
-    def _response(self) -> Response:
+    def _response(self) -> Reaction:
         """Give the first trained opponent a clone too. One of ours serves if it can."""
         arena, theirs = self.arena, self.moved
         player = arena.responder(self.player)
@@ -117,24 +117,21 @@ class BestResponseTrials:
         contests = arena.replacing_first(theirs, mirrored=alike)
         measures = [arena.measures(each, contests) for each in (self.plain, self.moved)]
         gain = arena.interval(self.plain, [self.moved], after=contests)
-        return Response(measures, gain, "does the same")
+        return Reaction(measures, gain, "does the same")
 
     def report(self) -> Comparison:
         arena, model, gain = self.arena, self.model, None
-        note = (
-            "The monopoly choice is the wrapped model. The policy was chosen on all the "
-            f"data. The rest are means over {len(self.folds)} outer fold(s)."
-        )
+        note = "The monopoly choice is the wrapped model."
         if model.policy_ != "none":
             found = arena.interval(self.plain, [self.moved])
             # The clones have fewer rows to learn from, so the shipped model may gain more.
             high = max(found.high, model.gain_ + 2 * model.gain_se_)
             gain = Interval(found.gain, found.low, high)
             n_moved = len(self.folds) - self.policies.count("none")
-            note += f" Each learnt a policy afresh, and {n_moved} found moves that pay."
-        sides = [
-            self._side("none", ["none"] * len(self.folds), self.plain),
-            self._side(model.policy_, self.policies, self.moved),
+            note += f" Each fold learnt a policy afresh, and {n_moved} found moves that pay."
+        columns = [
+            self._column("none", ["none"] * len(self.folds), self.plain),
+            self._column(model.policy_, self.policies, self.moved),
         ]
         response = self._response() if arena.can_respond else None
-        return report(model, arena, sides, gain, response, note)
+        return report(model, arena, columns, gain, response, note)

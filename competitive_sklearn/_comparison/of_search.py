@@ -18,28 +18,28 @@ from .._search.ordinary import fit_ordinarily
 from .._search.selection import best_of
 from .._search.summary import both_choices
 from .._search.table import Mask
-from .arena import Arena, Predictions, on_whole_folds, predict
+from .arena import Arena, ByFold, on_whole_folds, predict
 from .choosing import REWARDS, choice_at, payoffs_at, rate
 from .interval import Interval
-from .result import Comparison, Response, Side, report
-from .splits import Splits, warn_too_small
+from .result import Column, Comparison, Reaction, report
+from .splits import FoldCutter, warn_too_small
 
 
-class SearchTrials:
+class SearchComparer:
     """Plays the choices of the fitted `search` on the folds of `inputs`."""
 
     def __init__(
-        self, workers: Workers, search: Any, inputs: SearchInputs, splits: Splits
+        self, workers: Workers, search: Any, inputs: SearchInputs, cutter: FoldCutter
     ):
         inputs = inputs.proved()
         assert inputs.game is not None
-        self.workers, self.search, self.splits = workers, search, splits
+        self.workers, self.search, self.cutter = workers, search, cutter
         self.inputs, self.game = inputs, inputs.game
         (self.monopoly, self.chosen), self.metric = both_choices(search)
         lead = self.chosen if self.game.market.equilibrium else self.monopoly
         self.player = replace(self.game.player, lead=lead)
         self.market = market = self.game.market.against(self.player, lead)
-        self.folds, shares = market.playable(inputs.folds)
+        self.folds, fold_weights = market.playable(inputs.folds)
 
         swept = isinstance(market.rule, Closest) and not market.rule.prize
         found = {
@@ -51,7 +51,7 @@ class SearchTrials:
         self._fit()
         mirrored, n_fits = self._on_folds(self.resampled, lead), self.game.n_resamples
         self.arena = Arena(
-            workers, market, self.folds, shares, n_fits, mirrored, splits.units
+            workers, market, self.folds, fold_weights, n_fits, mirrored, cutter.units
         )
 
     def _choose_again(
@@ -65,7 +65,7 @@ class SearchTrials:
         doubtful = {m: pool for m, (i, pool) in found.items() if i != self.monopoly}
         among, errors = np.any([*doubtful.values()], axis=0), []
         for place, fold in enumerate(self.folds if doubtful else ()):
-            inner = self.splits.within(fold.train)
+            inner = self.cutter.within(fold.train)
             try:
                 rated = rate(
                     self.workers, self.game, self.market, self.player, inner, among
@@ -108,7 +108,7 @@ class SearchTrials:
 
     def _on_folds(
         self, stored: dict[tuple[int, int], Floats], choice: int | Sequence[int]
-    ) -> Predictions:
+    ) -> ByFold:
         """Return the predictions of one candidate, or of each fold's own."""
         indices = np.broadcast_to(choice, len(self.folds)).tolist()
         return [stored[i, f.number] for i, f in zip(indices, self.folds, strict=True)]
@@ -126,13 +126,13 @@ class SearchTrials:
         before = arena.contests if multiple == 1 else arena.at_reward(reward)
         return arena.interval(base, ours, before, after)
 
-    def _sides(self) -> list[Side]:
+    def _columns(self) -> list[Column]:
         """Return both choices' measures, with the scores of fits on whole folds."""
         choices = [[self.monopoly] * len(self.folds), self.stand_ins[1]]
         bundles = self.player.only(np.unique(choices)).bundles
         inputs = replace(self.inputs, bundles=list(bundles))
         ordinary = fit_ordinarily(self.workers, self.search, inputs, Hooks())
-        numbers, sides = [fold.number for fold in self.folds], []
+        numbers, columns = [fold.number for fold in self.folds], []
         for shipped, own in zip((self.monopoly, self.chosen), choices, strict=True):
             places = np.multiply(own, len(inputs.folds)) + numbers
             scores = [ordinary.records[place]["test_scores"] for place in places]
@@ -142,10 +142,10 @@ class SearchTrials:
             measures["ordinary_loss"] = ordinary.losses[own, numbers].mean(axis=1)
             measures |= self.arena.spread(self._on_folds(self.resampled, own))
             params = inputs.candidates
-            sides.append(Side(params[shipped], [params[i] for i in own], measures))
-        return sides
+            columns.append(Column(params[shipped], [params[i] for i in own], measures))
+        return columns
 
-    def _response(self) -> Response | None:
+    def _response(self) -> Reaction | None:
         """Let the first trained opponent take the candidate that pays best against ours."""
         arena, results = self.arena, self.search.cv_results_
         ours = [
@@ -171,13 +171,13 @@ class SearchTrials:
         contests = arena.replacing_first(self._on_folds(stored, index), mirrored)
         measures = [arena.measures(each, contests) for each in ours]
         deed = f"answers with {show_value(self.inputs.candidates[index])}"
-        return Response(measures, self._gain(1, contests), deed)
+        return Reaction(measures, self._gain(1, contests), deed)
 
     def report(self) -> Comparison:
         gains = {
             m: self._gain(m) for m, i in self.shipped.items() if i != self.monopoly
         }
-        sides, sweep = self._sides(), None
+        columns, sweep = self._columns(), None
         if len(self.shipped) > 1:
             rewards = pd.Index(self.market.reward * np.array(REWARDS), name="reward")
             rows = [
@@ -186,23 +186,23 @@ class SearchTrials:
             sweep = pd.DataFrame(rows, rewards)
             params = [self.inputs.candidates[index] for index in self.shipped.values()]
             sweep.insert(0, "params", params)
-            own = sides[0].measures
-            payoff, share = [own["payoff"], own["market_share"]] @ self.arena.shares
+            own = columns[0].measures
+            payoff, share = [
+                own["payoff"],
+                own["market_share"],
+            ] @ self.arena.fold_weights
             sweep["monopoly"] = payoff + (rewards - self.market.reward) * share
-        note = (
-            "The parameters were chosen on all the data. The rest are means over "
-            f"{len(self.folds)} outer fold(s)."
-        )
+        note = ""
         if 1 in gains:
-            note += (
-                " Each made the competitive choice again without its test rows, and "
+            note = (
+                "Each made the competitive choice again without its test rows, and "
                 f"{self.stand_ins[1].count(self.chosen)} made the same one."
             )
         response = self._response() if self.arena.can_respond else None
         return report(
             self.search,
             self.arena,
-            sides,
+            columns,
             gains.get(1),
             response,
             note,

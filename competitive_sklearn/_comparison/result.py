@@ -72,7 +72,9 @@ class Comparison(Printable):
             parts += [
                 "The competitive choice if an opponent responds, beside the monopoly "
                 "choice's payoff so far:",
-                shares.join(_in_words(self.rival_response, base)),
+                shares.join(_in_words(self.rival_response, base)).rename_axis(
+                    "opponent"
+                ),
             ]
         if self.reward_sweep is not None:
             sweep, usual = self.reward_sweep, self.search.monopoly_params_
@@ -99,7 +101,7 @@ def _changes(params: Params, base: Params) -> Params | str:
 
 
 @dataclass(frozen=True)
-class Side:
+class Column:
     """One of the two choices."""
 
     #: What was chosen on all the data.
@@ -111,7 +113,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Response:
+class Reaction:
     """The two choices' measures on each outer fold, once the opponent has responded."""
 
     measures: Sequence[dict[str, Floats]]
@@ -123,9 +125,9 @@ class Response:
 def report(
     fitted: Any,
     arena: Arena,
-    sides: Sequence[Side],
+    columns: Sequence[Column],
     gain: Interval | None,
-    response: Response | None,
+    response: Reaction | None,
     note: str,
     sweep: pd.DataFrame | None = None,
     metric: str = "score",
@@ -133,28 +135,32 @@ def report(
     """Put the findings together. `gain` is None if both choices are the same."""
     trials = pd.DataFrame(
         {"fold": fold.number, "choice": choice, "n_train": len(fold.train)}
-        | {"params": side.played[place]}
-        | {name: values[place] for name, values in side.measures.items()}
+        | {"params": column.played[place]}
+        | {name: values[place] for name, values in column.measures.items()}
         for place, fold in enumerate(arena.folds)
-        for choice, side in zip(CHOICES, sides, strict=True)
+        for choice, column in zip(CHOICES, columns, strict=True)
     )
     means = {
         metric if name == "score" else name: [
-            float(side.measures[name] @ arena.shares) for side in sides
+            float(column.measures[name] @ arena.fold_weights) for column in columns
         ]
-        for name in sides[0].measures
+        for name in columns[0].measures
     }
     interval, table = gain or Interval(0.0, 0.0, 0.0), None
     share = np.nan
     if response is not None:
-        payoffs = [each["payoff"] @ arena.shares for each in response.measures]
-        share = float(response.measures[1]["market_share"] @ arena.shares)
+        payoffs = [each["payoff"] @ arena.fold_weights for each in response.measures]
+        share = float(response.measures[1]["market_share"] @ arena.fold_weights)
         rows = [
             [*means["payoff"], *interval, means["market_share"][1]],
             [*payoffs, *response.gain, share],
         ]
         index = pd.Index(["unchanged", "best-responds"], name="rival")
         table = pd.DataFrame(rows, index, [*CHOICES, *Interval._fields, "market_share"])
+    note = (
+        "The parameters were chosen on all the data. The rest are means over "
+        f"{len(arena.folds)} outer fold{'s' * (len(arena.folds) > 1)}. {note}"
+    ).strip()
     if gain and arena.evidence.huddle:
         note += " Opponents that train on the same rows predict too much alike, so "
         if arena.stretch:
@@ -166,7 +172,7 @@ def report(
             "every opponent's prediction is known."
         )
     return Comparison(
-        side_by_side([side.shipped for side in sides], means),
+        side_by_side([column.shipped for column in columns], means),
         interval.gain,
         (interval.low, interval.high),
         _verdict(
@@ -190,7 +196,7 @@ def _verdict(
     means: dict[str, list[float]],
     found: Interval | None,
     priced: bool,
-    response: Response | None,
+    response: Reaction | None,
     share_left: float,
 ) -> str:
     """Word the findings. Payoffs that are `priced` are money, and so worth quoting."""
@@ -204,8 +210,11 @@ def _verdict(
             f"{base}. So there is no detectable gain, and no cost."
         )
 
+    relative = is_relative(means["payoff"][0], found.low, found.high)
+    payoff = "payoff" if relative else "payoff a customer"
+
     def size(amount: float) -> str:
-        if is_relative(means["payoff"][0], found.low, found.high):
+        if relative:
             return f"{amount / means['payoff'][0]:+.1%}"
         return f"{'+' * (amount > 0)}{show_value(amount)}"
 
@@ -213,17 +222,17 @@ def _verdict(
     words = (
         f"The competitive choice wins {after:.1%} of the customers{earned}, where ordinary "
         f"tuning wins {before:.1%}{base}. It {'loses' if found.high < 0 else result} on "
-        f"held-out rows ({size(found.gain)} in payoff, {CONFIDENCE:.0%} interval "
+        f"held-out rows ({size(found.gain)} in {payoff}, {CONFIDENCE:.0%} interval "
         f"{size(found.low)} to {size(found.high)})"
     )
-    plain, own = means["ordinary_loss"]
+    plain, own = means.get("ordinary_loss", (0, 0))
     if plain > 0:
         more = "more" if own >= plain else "less"
         words += f", with {abs(own / plain - 1):.1%} {more} ordinary loss"
     if response is not None and found.low > 0:
         words += (
             f". If an opponent {response.deed}, the share is {share_left:.1%} and the "
-            f"change in payoff {size(response.gain.gain)}"
+            f"change in {payoff} {size(response.gain.gain)}"
         )
         words += ", which is no sure gain" * (
             response.gain.low <= 0 < response.gain.gain

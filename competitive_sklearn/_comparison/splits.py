@@ -20,7 +20,7 @@ from ..paths.dataset import Dataset
 MOST_FOLDS = 10
 
 
-class Splits:
+class FoldCutter:
     """Cuts the rows that `folds`, the model's own splits, have cut before."""
 
     def __init__(
@@ -88,7 +88,7 @@ def warn_too_small(errors: Sequence[Exception]) -> None:
     """Warn once of the outer folds that could not choose, given each one's error."""
     if errors:
         message = (
-            f"The training rows of {len(errors)} outer fold(s) are too few to choose on, "
+            f"In {len(errors)} of the outer folds the rows are too few to choose on, "
             f"so these count as no gain. Use a cv with more folds.\n{errors[0]}"
         )
         warnings.warn(message, CompetitionWarning, stacklevel=5)

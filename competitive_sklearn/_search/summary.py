@@ -38,7 +38,7 @@ def readable(table: pd.DataFrame, reward: float) -> pd.DataFrame:
     )
     if reward > 0:  # under other rules a payoff is money
         units["payoff"] = reward, " of the reward"
-    if (loss := table.loc["ordinary_loss", CHOICES[0]]) > 0:
+    if (loss := table[CHOICES[0]].get("ordinary_loss", 0)) > 0:
         losses = ["ordinary_loss", "bias2", "variance"]
         units |= dict.fromkeys(losses, (loss, " of the monopoly's loss"))
     shown = table.copy()

@@ -8,7 +8,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, KFold
 
-from competitive_sklearn import BestResponseRegressor, ComparisonDisplay, compare_tuning
+from competitive_sklearn import (
+    BestResponseRegressor,
+    ComparisonDisplay,
+    LowestQuote,
+    compare_tuning,
+)
 
 from ..best_response.conftest import short_boosting  # noqa: F401
 from .test_payoffs import earned
@@ -55,6 +60,15 @@ def test_the_gain_goes_once_the_opponent_does_the_same(options):
     assert "If an opponent does the same" in found.verdict
     assert found.verdict[:40] in repr(found)
     ComparisonDisplay.from_comparison(found).figure_.canvas.draw()
+
+
+def test_prices_are_judged_by_their_profit_alone():
+    model = BestResponseRegressor(Ridge(), market=LowestQuote(), cv=2)
+    found = compare_tuning(model, X, 1 + y, opponent_predictions=np.full(300, 9.0))
+    # Everyone is won either way, but the best quote is just below the opponent's.
+    assert found.table.loc["payoff", "competitive"] > 3
+    assert "gains on held-out rows" in found.verdict
+    assert "loss" not in repr(found)
 
 
 def test_a_model_that_does_not_move_is_the_same_choice():

@@ -230,7 +230,9 @@ def test_strict_encoders_pass_with_categories_of_two_rows():
 
 def test_a_fold_too_small_to_choose_on_counts_as_no_gain():
     search = ridge_search(opponents=KNeighborsRegressor(70), resampling=None)
-    with pytest.warns(CompetitionWarning, match="3 outer fold.* too few") as caught:
+    with pytest.warns(
+        CompetitionWarning, match="3 of the outer folds.* too few"
+    ) as caught:
         found = compare_tuning(search, X, y)
     assert len(caught) == 1
     assert found.gain_interval[0] < found.gain == 0 < found.gain_interval[1]
