@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._best_response.inputs import prepare as prepare_best_response
@@ -14,6 +14,7 @@ from .._engine.progress import Progress
 from .._engine.workers import Workers
 from .._exceptions import BadArgument, Unplayable
 from .._inputs.checks import draw_entropy
+from .._inputs.folds import keeping_groups
 from .._inputs.routing import routing_on
 from .._search.base import CompetitiveSearch
 from .._search.inputs import SearchInputs
@@ -47,7 +48,7 @@ def compare_tuning(
     X, y : array-like
         The data.
     cv : int, splitter or iterable, default=None
-        The outer splits. None takes the search's own `cv`.
+        The outer splits. None takes the search's own `cv`. A number keeps groups whole.
     opponent_predictions : array-like of shape (n_rows[, n_opponents]), default=None
         Logged predictions of opponents, as in the search's `fit`.
     **params : dict
@@ -72,7 +73,9 @@ def compare_tuning(
         wanted = "a competitive search or a BestResponseRegressor"
         raise BadArgument("search", wanted, search)
     model, logged = _repeatable(search, search.cv), opponent_predictions
-    outer = model if cv is None else _repeatable(model, cv)
+    outer, groups = model, params.get("groups")
+    if cv is not None:
+        outer = _repeatable(model, keeping_groups(cv, y, is_classifier(model), groups))
     ours, theirs = _share(params, model, outer), _share(params, outer, model)
     searching = isinstance(model, CompetitiveSearch)
     prepare: Any = _prepare_search if searching else prepare_best_response
@@ -82,7 +85,7 @@ def compare_tuning(
     game, data = inputs.game if searching else inputs, inputs.data
     players = [game.player, *(each.player for each in game.market.trained)]
     bundles = [bundle for player in players for bundle in player.bundles]
-    cutter = FoldCutter(own.folds, data, params.get("groups"), bundles)
+    cutter = FoldCutter(own.folds, data, groups, bundles)
     inputs = replace(inputs, folds=cutter.merged(inputs.folds))
 
     model.fit(X, y, opponent_predictions=logged, **ours)
