@@ -252,6 +252,15 @@ def test_several_opponents_stand_as_far_apart_as_with_samples_of_their_own(oppon
     )
 
 
+def test_a_number_of_outer_folds_keeps_groups_whole():
+    search = CompetitiveGridSearchCV(Quantile(), {}, n_resamples=2, cv=GroupKFold(2))
+    Quantile.log.clear()
+    found = compare_tuning(search, ROWS, SKEWED, cv=3, groups=ROWS[:, 0] % 9)
+    assert list(found.trials.n_train) == [60] * 6
+    for _, trained, tested, _ in Quantile.log:
+        assert {row % 9 for row in trained}.isdisjoint(row % 9 for row in tested)
+
+
 def test_rows_with_an_unknown_log_are_trained_on_but_not_played():
     logs = np.where(np.arange(120) % 3, np.nan, y + RNG.normal(size=120) * 3)
     logs[:30] = np.nan
