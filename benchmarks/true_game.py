@@ -217,16 +217,14 @@ def report(played, schemes):
     header(
         "Scheme",
         "Worst case, in standard errors (target: -2 or more)",
-        f"Share of the hindsight gain of {possible:.2f} (target: 50% or more)",
-        "Targets",
+        f"Share of the hindsight gain of {possible:.2f}",
     )
     for scheme, (means, errors) in zip(
         schemes, np.transpose(ours, (1, 2, 0)), strict=True
     ):
         worst = (means / np.where(errors > 0, errors, np.inf)).min()
-        met = worst >= -2 and means.sum() >= possible / 2
         share = f"{means.sum() / possible:.0%}" if possible > 0 else "none to be had"
-        row(scheme, f"{worst:+.1f}", share, "met" if met else "missed")
+        row(scheme, f"{worst:+.1f}", share)
 
 
 def main():

@@ -35,6 +35,8 @@ class Log:
     failures: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: The paths that fitted each candidate.
     paths: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
+    #: The candidates with some fit that is not a constant.
+    varying: set[int] = field(default_factory=set)
     #: Why a sample was last drawn again.
     redraw_reason: str = ""
     _folds: dict[tuple[int, ...], FoldLog] = field(default_factory=dict)

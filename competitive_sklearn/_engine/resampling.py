@@ -130,6 +130,8 @@ def _record(
     candidates = fits.candidates.tolist()
     for candidate in candidates:
         player.log.paths[candidate] |= fits.predictions.paths
+    if not player.log.varying.issuperset(candidates):
+        player.log.varying.update(candidates[i] for i in fits.predictions.varying())
     log.mended.update(fits.resamples[fits.predictions.mended].tolist())
     for (position, sample), reason in fits.predictions.failures.items():
         if player.strict:  # the same fit again, now to raise its own error

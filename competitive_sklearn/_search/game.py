@@ -70,7 +70,9 @@ def play(
     if market.equilibrium:
         (matrix,) = play_tournament(workers, market, [player], folds, game.n_resamples)
         n_played = np.where(playing, game.n_resamples, 0)
-        working, dropped, eligible = _standing(player, n_played, game, eligible)
+        working, dropped, eligible = _standing(
+            player, n_played, game, ordinary, eligible
+        )
         payoffs = matrix[PAYOFF] @ fold_weights
         equilibrium, regrets = _solve(payoffs, eligible, monopoly, market)
         mix = equilibrium.strategies[0]
@@ -88,7 +90,9 @@ def play(
         else:
             board.play(np.flatnonzero(playing))
         measures, n_played = board.measures, board.n_played
-        working, dropped, eligible = _standing(player, n_played, game, eligible)
+        working, dropped, eligible = _standing(
+            player, n_played, game, ordinary, eligible
+        )
 
     added = tabulate(
         measures,
@@ -124,12 +128,16 @@ def play(
 
 
 def _standing(
-    player: Player, n_played: Indices, game: Game, eligible: Mask
+    player: Player, n_played: Indices, game: Game, ordinary: Ordinary, eligible: Mask
 ) -> tuple[Mask, Mask, Mask]:
     """After the game, tell who never failed, who was dropped, and who may be chosen."""
     player.log.require_some(player.n_candidates, "candidates")
     working = ~np.isin(range(player.n_candidates), list(player.log.failures))
     dropped = working & (n_played < game.n_resamples)
+    # A tree with large leaves, say, can have too few rows on a resample to split at all.
+    # The payoff of that constant says nothing about the model that would be shipped.
+    collapsed = ordinary.varying - player.log.varying - {player.lead}
+    eligible = eligible & ~np.isin(range(player.n_candidates), list(collapsed))
     choices = (eligible & working & ~dropped, working & ~dropped, working)
     return working, dropped, next(each for each in choices if each.any())
 

@@ -26,6 +26,7 @@ from .._sklearn_private import call_scorer, cut_parameters, named_scorers
 from ..paths.bundle import Bundle
 from ..paths.dataset import Dataset
 from ..paths.fitting import fit_linear, fit_path
+from ..paths.predictions import varies
 from ..paths.reasons import GENERIC, UNSURE, because
 from ..paths.ridge import apply_coefficients
 from .inputs import SearchInputs
@@ -65,6 +66,8 @@ class Evaluation:
     predictions: dict[int, Floats] = field(default_factory=dict)
     #: For a `memory` to check, since a changed model may keep its accuracy on one fold.
     raw_outputs: list[Any] = field(default_factory=list)
+    #: Those that do not predict a constant.
+    varying: list[int] = field(default_factory=list)
     #: Why some predictions are of no use in any game.
     unplayable: str = ""
 
@@ -90,6 +93,8 @@ class Ordinary:
     unpredicted: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     #: By (candidate, fold's number), if they were kept.
     predictions: dict[tuple[int, int], Floats] = field(default_factory=dict)
+    #: The candidates with some fit that is not a constant.
+    varying: set[int] = field(default_factory=set)
     unplayable: str = ""
 
     def add(self, bundle: Bundle, fold: Fold, found: Evaluation) -> None:
@@ -104,6 +109,7 @@ class Ordinary:
                 self.unpredicted[index].append(found.loss_errors[position])
             if position in found.predictions:
                 self.predictions[index, fold.number] = found.predictions[position]
+        self.varying.update(bundle.indices[found.varying].tolist())
         self.unplayable = self.unplayable or found.unplayable
 
     def predictions_at(
@@ -284,6 +290,8 @@ def _keep_losses(
     finite = np.isfinite(losses.sum(axis=1) + encoded.sum(axis=(1, 2)))
     kept = {position: row for row, position in positions.items() if finite[row]}
     result.losses |= {position: losses[row] for position, row in kept.items()}
+    unequal = varies(encoded)
+    result.varying += [position for position, row in kept.items() if unequal[row]]
     if scoring.keep_predictions:
         result.predictions |= {position: encoded[row] for position, row in kept.items()}
     return list(kept)

@@ -1,9 +1,10 @@
 """Many fits' predictions on one fold's test rows, read a block at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._rules.responses import Floats, Indices
 from .dataset import Dataset
@@ -16,6 +17,11 @@ BLOCK = 2**15
 # glibc hands each block's memory back to the system, at half the speed of the game, until
 # the process has once freed a larger array. This one is never touched, so it is free.
 np.empty(2**24, np.uint8)
+
+
+def varies(values: Floats) -> NDArray[np.bool_]:
+    """Tell which predictions (n_candidates, n_rows, width) differ between rows."""
+    return np.asarray((values != values[:, :1]).any(axis=(1, 2)))
 
 
 def row_blocks(n_rows: int, n_samples: int, most: int = ROW_SPAN) -> Iterator[slice]:
@@ -53,6 +59,13 @@ class Predictions:
     @property
     def failed(self) -> bool:
         return bool(self.failures)
+
+    def varying(self) -> Iterable[int]:
+        """Return the candidates with a fit that does not predict the same at every row."""
+        if self.coefficients is not None:
+            return range(self.n_candidates)
+        stored = (each for each in self.values if each is not None)
+        return {int(n) for numbers, values in stored for n in numbers[varies(values)]}
 
     @classmethod
     def join(cls, parts: Sequence["Predictions"]) -> "Predictions":

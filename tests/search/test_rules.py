@@ -180,7 +180,8 @@ def test_rare_class_is_not_traded_for_accuracy():
         return search.fit(X, y).best_params_["k"]
 
     assert choice(scoring="recall", loss="zero_one") == 40
-    assert choice(scoring="recall") == 1
+    with pytest.warns(CompetitionWarning, match="no loss per customer"):
+        assert choice(scoring="recall") == 1
     assert choice(scoring="balanced_accuracy") == 1
 
 

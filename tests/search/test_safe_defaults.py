@@ -191,6 +191,7 @@ def test_without_a_loss_per_customer_the_search_is_the_ordinary_one(name):
     assert SelectionRule()(search.cv_results_) == plain.best_index_
 
 
+@pytest.mark.filterwarnings("ignore:The predictions have shape")
 @pytest.mark.parametrize("name", UNPLAYABLE)
 def test_the_other_entry_points_refuse_those(name):
     estimator, grid, y, options = UNPLAYABLE[name]
@@ -291,3 +292,16 @@ def test_without_a_game_a_scorer_may_take_one_of_its_names():
     search = small(KNeighborsClassifier(30), {}, scoring=scoring, refit="auc")
     with pytest.warns(CompetitionWarning, match="ordinary search's"):
         assert search.fit(X, LABELS).cv_results_["mean_test_loss"] < 0
+
+
+def test_a_tree_that_cannot_split_a_resample_is_not_chosen_for_its_constant():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100, 5)), rng.choice([-1.0, 0, 1], 100, p=[0.15, 0.7, 0.15])
+    trees = DecisionTreeRegressor(random_state=0), {"min_samples_leaf": [15, 39, 200]}
+    search = small(*trees, cv=5, scoring=lambda tree, X, y: tree.get_n_leaves())
+    results = search.set_params(loss="squared_error").fit(X, y).cv_results_
+    assert results["mean_test_payoff"][1] == results["mean_test_payoff"][2]
+    assert results["payoff_gain"][1] > 0
+    # The last is a constant on all the rows too, so its payoff is its own.
+    assert results["eligible"].tolist() == [True, False, True]
+    assert search.best_index_ == 2
