@@ -55,8 +55,8 @@ def plain_loop(estimator, grid, X, y, cv, reward, n_resamples=10, halves=False):
             ]
         )
         for sample, own in enumerate(losses):
-            rivals = np.delete(losses, sample, axis=0)
-            shares = ((np.sign(rivals - each).mean(axis=0) + 1) / 2 for each in own)
+            opponents = np.delete(losses, sample, axis=0)
+            shares = ((np.sign(opponents - each).mean(axis=0) + 1) / 2 for each in own)
             payoffs.append(
                 [
                     s @ (reward - each) / len(test)

@@ -103,12 +103,12 @@ def scorer_in_tools(n_rows):
 
 
 def on_points(n_points):
-    bias, std, rival = np.random.default_rng(0).uniform(0.1, 2, (3, n_points))
-    one, two = [(rival, 1)], [(rival, 1), (0, 1)]
+    bias, std, opponent = np.random.default_rng(0).uniform(0.1, 2, (3, n_points))
+    one, two = [(opponent, 1)], [(opponent, 1), (0, 1)]
     return {
-        "ex_post_payoff": partial(interim.ex_post_payoff, bias, std, rival),
+        "ex_post_payoff": partial(interim.ex_post_payoff, bias, std, opponent),
         "ex_post_payoff_gradient": partial(
-            interim.ex_post_payoff_gradient, bias, std, rival
+            interim.ex_post_payoff_gradient, bias, std, opponent
         ),
         "expected_payoff": partial(interim.expected_payoff, bias, std, one),
         "expected_payoff, two opponents": partial(

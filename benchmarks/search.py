@@ -1,6 +1,6 @@
 """The ridge search, the scorer and the comparison, beside scikit-learn's own tools.
 
-python -m benchmarks.search [game] [ordinary] [equal-fits] [scorer] [comparison]
+python -m benchmarks.search [game] [ordinary] [markets] [scorer] [comparison]
 """
 
 import sys
@@ -8,16 +8,18 @@ import warnings
 from functools import partial
 
 import numpy as np
-from sklearn.datasets import make_regression
+from sklearn.datasets import make_friedman1, make_regression
 from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import GridSearchCV, RepeatedKFold, cross_validate
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from competitive_sklearn import (
     CompetitiveGridSearchCV,
     CompetitiveScorer,
+    HighestBid,
+    LowestQuote,
     compare_tuning,
 )
 from examples import real_data
@@ -34,27 +36,27 @@ DATA = {
 }
 
 
-def against_grid_search(targets, peer_cv=None, **options):
+def against_grid_search(targets, **options):
     header("Data", "Ours (s)", "GridSearchCV (s)", "Ratio", "Target")
     for name, target in targets.items():
         X, y = DATA[name]()
         forms = {name: (np.asarray(X), np.asarray(y))}
-        if hasattr(X, "columns") and peer_cv is None:
+        if hasattr(X, "columns"):
             forms[f"{name}, DataFrame"] = X, y
         for label, data in forms.items():
             searches = [
                 CompetitiveGridSearchCV(MODEL, GRID, **options),
-                *(GridSearchCV(MODEL, GRID, cv=peer_cv, n_jobs=n) for n in (1, 2)),
+                *(GridSearchCV(MODEL, GRID, n_jobs=n) for n in (1, 2)),
             ]
             ours, *peers = best_times(
                 *(partial(search.fit, *data) for search in searches),
-                repeats=1 if peer_cv or len(X) > 50_000 else 3,
+                repeats=1 if len(X) > 50_000 else 3,
             )
             row(label, ours, min(peers), min(peers) / ours, target)
 
 
 def game():
-    targets = dict(zip(DATA, [8, "none", 4, 3], strict=True))
+    targets = dict(zip(DATA, [12, "none", 6, 6], strict=True))
     against_grid_search(targets, n_resamples=20)
 
 
@@ -64,13 +66,27 @@ def ordinary():
     )
 
 
-def equal_fits():
-    cv = RepeatedKFold(n_splits=5, n_repeats=21, random_state=0)
-    against_grid_search({"red wine": "none", "housing": "none"}, cv, n_resamples=20)
+def markets():
+    sizes = (500, 5000, 50_000)
+    games = {
+        "closest": {},
+        "prize": {"market": "prize"},
+        "LowestQuote": {"market": LowestQuote()},
+        "HighestBid": {"market": HighestBid()},
+        "closest, three opponents": {"n_opponents": 3},
+        "closest, logit customers": {"choice_scale": 0.1},
+    }
+    searches = {k: CompetitiveGridSearchCV(MODEL, GRID, **v) for k, v in games.items()}
+    data = [make_friedman1(size, 15, noise=1, random_state=0) for size in sizes]
+    header("Market", *(f"{size:,} rows (s)" for size in sizes))
+    for name, search in (
+        searches | {"GridSearchCV": GridSearchCV(MODEL, GRID)}
+    ).items():
+        row(name, *best_times(*(partial(search.fit, *own) for own in data), repeats=2))
 
 
 def scorer():
-    """Against the same ten rivals' payoff written as a plain scoring function."""
+    """Against the same ten opponents' payoff written as a plain scoring function."""
     header(
         "Data", "fit (s)", "Call (ms)", "Plain function (ms)", "Ratio", "R² scorer (ms)"
     )
@@ -83,9 +99,9 @@ def scorer():
             for rows in draws
         ]
 
-        def plain(model, X, y, rivals=models):
+        def plain(model, X, y, opponents=models):
             ours, *theirs = (
-                (m.predict(X) - y.to_numpy()) ** 2 for m in [model, *rivals]
+                (m.predict(X) - y.to_numpy()) ** 2 for m in [model, *opponents]
             )
             return np.mean((1 - ours) * (ours < np.array(theirs)))
 
@@ -113,7 +129,7 @@ def comparison():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = [game, ordinary, equal_fits, scorer, comparison]
+    parts = [game, ordinary, markets, scorer, comparison]
     for part in parts:
         name = part.__name__.replace("_", "-")
         if name in sys.argv[1:] or not sys.argv[1:]:

@@ -46,7 +46,7 @@ def bias2(loss, truth, guesses):
 
 
 def contest(ours, theirs, loss, reward, scale):
-    """Settle one customer, given our loss and that of each rival who bids."""
+    """Settle one customer, given our loss and that of each opponent who bids."""
     tied = [other for other in theirs if abs(other - ours) < 1e-9]
     beaten = any(other <= ours - 1e-9 for other in theirs)
     share = 0 if beaten else 1 / (1 + len(tied))
@@ -76,7 +76,7 @@ def resampled_fits(fits, name, k, train, test, method):
     return found
 
 
-def play_fold(ours, rivals, truths, weights, loss, reward, scale=0):
+def play_fold(ours, opponents, truths, weights, loss, reward, scale=0):
     """Return one candidate's measures on one fold.
 
     Each player is a list of (sample, predictions); a prediction of None is no bid.
@@ -86,7 +86,7 @@ def play_fold(ours, rivals, truths, weights, loss, reward, scale=0):
         weight = weights[row] / sum(weights)
         scored = [
             [(s, None if p[row] is None else loss(truth, p[row])) for s, p in fits]
-            for fits in rivals
+            for fits in opponents
         ]
         for sample, guesses in ours:
             admissible = [[v for s, v in fits if s != sample] for fits in scored]

@@ -80,13 +80,13 @@ def test_payoffs_match_plain_loops(target, loss, options, symmetric):
     rules = loss, game.reward, options.get("choice_scale", 0)
     names = list(grids) * 2
     for side, own, other in [(game.player, *names[:2]), (game.opponent, *names[1::-1])]:
-        for (i, k), (j, rival_k) in product(
+        for (i, k), (j, opponent_k) in product(
             enumerate(grids[own]), enumerate(grids[other])
         ):
             by_fold = []
             for _, test in KFold(2).split(X):
                 ours = recorded(own, k, test, method)
-                theirs = recorded(other, rival_k, test, method)
+                theirs = recorded(other, opponent_k, test, method)
                 meetings = [(ours, theirs)]
                 if disjoint:
                     meetings = [
@@ -156,7 +156,7 @@ def test_disjoint_samples_share_only_a_class_of_one_row():
         assert set(one.rows) & set(two.rows) == {2}
 
 
-def test_a_rival_with_more_data_wins_more():
+def test_an_opponent_with_more_data_wins_more():
     game = empirical_game(Ridge(), {}, *linear_rows(), opponent_data=1 / 8)
     assert not game.symmetric
     assert game.payoffs[0, 0] > game.opponent_payoffs[0, 0]
@@ -324,7 +324,7 @@ def test_search_takes_the_pure_equilibrium(search):
 
 @pytest.mark.filterwarnings("ignore:With reward")
 def test_search_takes_the_best_paying_equilibrium(search):
-    # Beating the logged rival costs money, and a player who copies the other halves
+    # Beating the logged opponent costs money, and a player who copies the other halves
     # that cost. So both columns are equilibria, and the less accurate one costs less.
     X = np.tile([[2.1, 9], [3, 2]], (12, 1))
     found = solve(search, X, (0, 1), reward=1, logged=np.full(24, 2.5))
@@ -367,7 +367,7 @@ def test_search_solves_the_game_without_failed_candidates(search, broken):
     assert found.cv_results_["rank_test_payoff"].tolist() == [4, 2, 1, 3]
 
 
-def test_search_equilibrium_faces_a_logged_rival_too(search):
+def test_search_equilibrium_faces_a_logged_opponent_too(search):
     # It takes the rows that the gamble would win, so the safe column is best again.
     found = solve(search, GAMBLE, logged=np.tile([0.5, 0.5, 9], 8))
     assert found.best_index_ == 0

@@ -89,20 +89,20 @@ def test_weights_reach_a_pipeline():
 
 def test_unseeded_fits_repeat_with_workers_and_from_a_cache(tmp_path, capsys):
     arguments = X, Y, ExtraTreeRegressor(), {"max_depth": [1, None]}
-    rival = {"opponent": Ridge(), "opponent_grid": GRID}
-    expected = play(*arguments, **rival)
+    opponent = {"opponent": Ridge(), "opponent_grid": GRID}
+    expected = play(*arguments, **opponent)
     for options in (
         {"n_jobs": 2},
         {"memory": tmp_path},
         {"memory": tmp_path, "verbose": 1},
     ):
-        game = play(*arguments, **rival, **options)
+        game = play(*arguments, **opponent, **options)
         assert_allclose(game.payoffs, expected.payoffs, rtol=1e-12)
         assert_allclose(game.opponent_payoffs, expected.opponent_payoffs, rtol=1e-12)
     assert "2 against 3 candidates on 3 folds, totalling 45" in capsys.readouterr().out
     assert any(tmp_path.iterdir())
     assert not np.allclose(
-        play(*arguments, **rival, random_state=1).payoffs, game.payoffs
+        play(*arguments, **opponent, random_state=1).payoffs, game.payoffs
     )
 
 

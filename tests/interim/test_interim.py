@@ -202,8 +202,8 @@ def test_a_density_that_defeats_the_integrator_warns():
 @pytest.mark.parametrize("other", ["laplace", "logistic", "triangular"])
 def test_tables_match_single_contests(family, other, monkeypatch):
     monkeypatch.setattr(_table, "EVALUATIONS_PER_PAIR", np.inf)  # however small
-    (bias, rival), (std, rival_std) = random_contests(20)
-    table = bias, std, rival[:, None], rival_std[:, None]
+    (bias, opponent), (std, opponent_std) = random_contests(20)
+    table = bias, std, opponent[:, None], opponent_std[:, None]
     values = [
         interim.expected_payoff(b, s, [(r, rs, other)], reward=2, family=family)
         for b, s, r, rs in (table, np.broadcast_arrays(*table))
@@ -248,8 +248,8 @@ def test_everything_broadcasts():
         rng.random(shape) for shape in [(2, 1, 1), (3, 1), (4,), (3, 4), (2, 1, 4)]
     ]
 
-    def payoff(bias, std, rival, rival_std, reward):
-        opponents = [(rival, rival_std), (0, 1)]
+    def payoff(bias, std, opponent, opponent_std, reward):
+        opponents = [(opponent, opponent_std), (0, 1)]
         return interim.expected_payoff(bias, std, opponents, reward=reward)
 
     assert_allclose(payoff(*arrays), np.vectorize(payoff)(*arrays))

@@ -97,7 +97,7 @@ def test_constant_target_is_all_ties(model, grid, value):
 @pytest.mark.parametrize("resampling", ["auto", "bootstrap"])
 def test_per_row_parameters_follow_their_rows(routing, resampling):
     rows, y = numbered_rows()
-    ours, theirs = Regressor(), Regressor(name="rival")
+    ours, theirs = Regressor(), Regressor(name="opponent")
     if routing:
         ours.set_fit_request(sample_weight=True, extra=True)
         ours.set_score_request(sample_weight=True)
@@ -106,7 +106,7 @@ def test_per_row_parameters_follow_their_rows(routing, resampling):
     search.fit(
         rows, y, sample_weight=rows[:, 0] + 1, extra=[f"#{n}" for n in range(45)]
     )
-    assert {fit.name for fit in FITS} == {"ours", "rival"}
+    assert {fit.name for fit in FITS} == {"ours", "opponent"}
     for fit in FITS:
         assert_array_equal(fit.weights - 1, fit.rows)
         assert fit.extra == (
@@ -174,8 +174,10 @@ def test_whole_numbers_are_categories_only_where_an_encoder_reads_them(key, rare
     table = pd.DataFrame({"shop": np.arange(60) % 2, "age": np.arange(60) % 2})
     table.loc[[5, 50], rare] = 7
     columns = make_column_transformer((OneHotEncoder(), key), remainder="passthrough")
-    rival = make_pipeline(columns, Ridge())
-    search = small(Ridge(), {}, opponents=rival, resampling="subsample").fit(table, Y)
+    opponent = make_pipeline(columns, Ridge())
+    search = small(Ridge(), {}, opponents=opponent, resampling="subsample").fit(
+        table, Y
+    )
     assert (search.n_redrawn_ > 0) == (rare == "shop")
 
 

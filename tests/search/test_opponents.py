@@ -1,4 +1,4 @@
-"""Rivals as users have them: estimators, deployed models and logged predictions."""
+"""Opponents as users have them: estimators, deployed models and logged predictions."""
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ def ridges(**options):
 @pytest.mark.parametrize(
     "form", ["series", "frame", "flat", "column", "list", "polars"]
 )
-def test_logged_rival_is_the_frozen_model_that_made_the_log(form):
+def test_logged_opponent_is_the_frozen_model_that_made_the_log(form):
     forms = {
         "series": lambda: LOGGED,
         "frame": lambda: LOGGED.to_frame("acme").astype("Float64"),
@@ -52,12 +52,12 @@ def test_logged_rival_is_the_frozen_model_that_made_the_log(form):
 )
 def test_logged_probabilities_of_two_classes(columns):
     y = np.where(Y > 0, "yes", "no")
-    rival = LogisticRegression().fit(X[::2], y[::2])
+    opponent = LogisticRegression().fit(X[::2], y[::2])
     search = small(Classifier(), {"k": [3, 9]}, loss="brier")
-    logged = rival.predict_proba(X)[:, columns]
+    logged = opponent.predict_proba(X)[:, columns]
     assert_same_game(
         clone(search).fit(X, y, opponent_predictions=logged),
-        search.set_params(opponents=FrozenEstimator(rival)).fit(X, y),
+        search.set_params(opponents=FrozenEstimator(opponent)).fit(X, y),
     )
 
 
@@ -73,7 +73,7 @@ def test_logged_labels_with_gaps_and_a_class_of_their_own(dtype):
     )
 
 
-def test_rival_who_never_bids_leaves_a_monopoly():
+def test_opponent_who_never_bids_leaves_a_monopoly():
     search = ridges(missing_predictions="no_bid", resampling=None)
     results = search.fit(X, Y, opponent_predictions=np.full(60, np.nan)).cv_results_
     expected = search.reward_ - results["mean_test_ordinary_loss"]
@@ -169,7 +169,7 @@ def test_log_and_other_metadata_in_nested_cross_validation(routing):
     assert_same_game(nested["estimator"][0], alone)
 
 
-def test_frozen_rival_is_not_refitted_and_a_fitted_one_is():
+def test_frozen_opponent_is_not_refitted_and_a_fitted_one_is():
     rows, y = numbered_rows()
     frozen, fitted = (Regressor(5, name).fit(rows, y) for name in ("frozen", "fitted"))
     FITS.clear()
@@ -189,13 +189,13 @@ def test_weights_reach_an_opponent_with_a_transformed_target():
     assert all(list(fit.weights - 1) == list(fit.rows) for fit in theirs)
 
 
-def test_frozen_rival_that_cannot_predict_is_named():
+def test_frozen_opponent_that_cannot_predict_is_named():
     opponents = {"old": FrozenEstimator(Ridge().fit(X[:, :2], Y))}
     with pytest.raises(ValueError, match=r"(?s)opponent 'old' failed.*3 features"):
         ridges(opponents=opponents).fit(X, Y)
 
 
-def test_each_rival_has_its_own_amount_of_data():
+def test_each_opponent_has_its_own_amount_of_data():
     opponents = {name: Regressor(name=name) for name in ("rich", "poor", "equal")}
     options = {"opponent_data": {"rich": 3, "poor": 0.5}, "resampling": "bootstrap"}
     search = small(Regressor(), {}, opponents=opponents, refit=False, **options)
@@ -204,23 +204,23 @@ def test_each_rival_has_its_own_amount_of_data():
     assert sizes == {("ours", 20), ("equal", 20), ("rich", 60), ("poor", 10)}
 
 
-def test_rival_search_gets_the_weights_and_groups(routing):
+def test_opponent_search_gets_the_weights_and_groups(routing):
     rows, y = numbered_rows(n_rows=60)
-    ours, theirs = Regressor(), Regressor(name="rival")
+    ours, theirs = Regressor(), Regressor(name="opponent")
     if routing:
         for each in (ours, theirs):
             each.set_fit_request(sample_weight=True).set_score_request(
                 sample_weight=True
             )
-    rival = GridSearchCV(
+    opponent = GridSearchCV(
         make_pipeline(theirs),
         {"regressor__k": [2]},
         cv=GroupKFold(2),
         scoring=lambda *_, **__: 0,
     )
-    search = small(ours, {}, opponents=rival, cv=GroupKFold(2))
+    search = small(ours, {}, opponents=opponent, cv=GroupKFold(2))
     search.fit(rows, y, sample_weight=rows[:, 0] + 1, groups=np.arange(60) // 3)
-    fits = [fit for fit in FITS if fit.name == "rival"]
+    fits = [fit for fit in FITS if fit.name == "opponent"]
     assert len(fits) == 2 * 2 * 3
     for fit in fits:
         assert_array_equal(fit.weights - 1, fit.rows)
@@ -229,17 +229,19 @@ def test_rival_search_gets_the_weights_and_groups(routing):
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize(
-    "rival",
+    "opponent",
     [
         KNeighborsRegressor(),
         LogisticRegressionCV(Cs=1, cv=2),
         RFECV(Ridge(), min_features_to_select=3, cv=GroupKFold(2)),
     ],
-    ids=lambda rival: type(rival).__name__,
+    ids=lambda opponent: type(opponent).__name__,
 )
-def test_rival_is_offered_only_what_it_takes(rival):
-    model, y = (Classifier(), Y > 0) if hasattr(rival, "Cs") else (Regressor(), Y)
-    search = small(model, {}, opponents=rival, cv=[(np.arange(50), np.arange(50, 60))])
+def test_opponent_is_offered_only_what_it_takes(opponent):
+    model, y = (Classifier(), Y > 0) if hasattr(opponent, "Cs") else (Regressor(), Y)
+    search = small(
+        model, {}, opponents=opponent, cv=[(np.arange(50), np.arange(50, 60))]
+    )
     search.fit(X, y, sample_weight=np.ones(60), groups=np.arange(60) // 2)
     assert 0 < search.cv_results_["mean_test_market_share"][0] < 1
 

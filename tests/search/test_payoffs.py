@@ -66,9 +66,9 @@ CASES = [
         named=missed_positive_costs_five,
         reward=6,
     ),
-    case("one rival", trained=[3]),
-    case("three rivals who tie", "whole", trained=[1, 1, 2]),
-    case("rival classifiers", "binary", brute.zero_one, trained=[1, 3]),
+    case("one opponent", trained=[3]),
+    case("three opponents who tie", "whole", trained=[1, 1, 2]),
+    case("opponent classifiers", "binary", brute.zero_one, trained=[1, 3]),
     case("frozen", "whole", frozen=[1]),
     case("frozen, brier", "binary", brute.brier, named="brier", frozen=[4]),
     case("no resampling", "whole", frozen=[1], logged=1, resampling=None),
@@ -93,7 +93,7 @@ CASES = [
         choice_scale=0.3,
     ),
     case("logit, no bid", logged=1, missing_predictions="no_bid", choice_scale=0.3),
-    case("richer rival", trained=[2], opponent_data=3),
+    case("richer opponent", trained=[2], opponent_data=3),
     case("poorer monopoly", opponent_data=0.5),
 ]
 
@@ -107,16 +107,16 @@ def automatic_reward(loss, y, weights):
     return loss(np.zeros(len(variances)), 3 * np.sqrt(variances))
 
 
-def logs(n_rivals, y, loss, gaps):
-    """Return each logged rival's list of predictions, with None for no bid."""
+def logs(n_opponents, y, loss, gaps):
+    """Return each logged opponent's list of predictions, with None for no bid."""
     rng = np.random.default_rng(2)
-    rivals = []
-    for _ in range(n_rivals):
+    opponents = []
+    for _ in range(n_opponents):
         values = np.where(rng.random(y.shape) < 0.5, y, rng.permutation(y))
         if loss is brute.brier:
             values = rng.dirichlet(np.ones(3), len(y))
-        rivals.append([None if gaps and rng.random() < 0.4 else v for v in values])
-    return rivals
+        opponents.append([None if gaps and rng.random() < 0.4 else v for v in values])
+    return opponents
 
 
 @pytest.mark.filterwarnings("ignore::competitive_sklearn.CompetitionWarning")
@@ -127,7 +127,9 @@ def test_results_equal_brute_force(target, loss, options):
     model = Classifier if y.dtype.kind == "i" else Regressor
     method = "predict_proba" if loss is brute.brier else "predict"
     weights = options.pop("weights", None)
-    trained = [model(k, f"rival {n}") for n, k in enumerate(options.pop("trained", []))]
+    trained = [
+        model(k, f"opponent {n}") for n, k in enumerate(options.pop("trained", []))
+    ]
     frozen = [
         model(k, "frozen").fit(*numbered_rows(target, seed=9))
         for k in options.pop("frozen", [])
@@ -156,17 +158,19 @@ def test_results_equal_brute_force(target, loss, options):
     by_fold, ordinary = [], []
     for train, test in splits:
         ours = [brute.resampled_fits(fits, "ours", k, train, test, method) for k in KS]
-        rivals = [
-            brute.resampled_fits(fits, rival.name, rival.k, train, test, method)
-            for rival in trained
+        opponents = [
+            brute.resampled_fits(fits, opponent.name, opponent.k, train, test, method)
+            for opponent in trained
         ]
-        rivals += [[(None, getattr(rival, method)(X[test]))] for rival in frozen]
-        rivals += [[(None, [rival[row] for row in test])] for rival in logged]
-        if not rivals and "opponent_data" in options:
+        opponents += [
+            [(None, getattr(opponent, method)(X[test]))] for opponent in frozen
+        ]
+        opponents += [[(None, [opponent[row] for row in test])] for opponent in logged]
+        if not opponents and "opponent_data" in options:
             shared = [sample for sample, _ in ours[monopoly - 1]]
-            rivals = [[fit for fit in ours[monopoly] if fit[0] not in shared]]
+            opponents = [[fit for fit in ours[monopoly] if fit[0] not in shared]]
             ours[monopoly] = [fit for fit in ours[monopoly] if fit[0] in shared]
-        rivals = rivals or [ours[monopoly]]
+        opponents = opponents or [ours[monopoly]]
         n_samples = 1 if options.get("resampling", "auto") is None else N_RESAMPLES
         assert [len(own) for own in ours] == [n_samples] * len(KS)
         w = weights[test]
@@ -175,7 +179,7 @@ def test_results_equal_brute_force(target, loss, options):
         scale = options.get("choice_scale", 0)
         by_fold.append(
             [
-                brute.play_fold(own, rivals, y[test], w, loss, reward, scale)
+                brute.play_fold(own, opponents, y[test], w, loss, reward, scale)
                 for own in ours
             ]
         )
@@ -223,14 +227,14 @@ class SlowRidge(Ridge):
     """No path takes a subclass."""
 
 
-@pytest.mark.parametrize("rival", ["monopoly", "ridge"])
-def test_ridge_path_plays_the_same_game(rival):
+@pytest.mark.parametrize("opponent", ["monopoly", "ridge"])
+def test_ridge_path_plays_the_same_game(opponent):
     X, y = linear_rows(45)
     searches = [
         CompetitiveGridSearchCV(
             Pipeline([("scale", StandardScaler()), ("model", model())]),
             {"model__alpha": [0.1, 10, 100]},
-            opponents=model(alpha=3) if rival == "ridge" else rival,
+            opponents=model(alpha=3) if opponent == "ridge" else opponent,
             n_resamples=3,
             cv=2,
         ).fit(X, y, model__sample_weight=WEIGHTS)
@@ -264,7 +268,7 @@ def test_logit_choice_runs_from_winner_take_all_to_a_coin():
     assert_allclose(results(1e9)["mean_test_market_share"], 0.5)
 
 
-def test_rival_with_less_data_is_easier_to_beat():
+def test_opponent_with_less_data_is_easier_to_beat():
     X, y = linear_rows(150)
     shares = [
         CompetitiveGridSearchCV(Ridge(), {"alpha": [1]}, opponent_data=size)

@@ -60,7 +60,7 @@ def test_candidates_share_samples_and_opponents_do_not(resampling, cv):
                 assert len(rows) == len(set(rows)) == len(train) // 2
 
 
-def test_monopoly_rival_costs_no_fits():
+def test_monopoly_opponent_costs_no_fits():
     small(Regressor(), {"k": [1, 2, 3]}, n_resamples=4).fit(*numbered_rows())
     assert len(FITS) == 3 * 2 * (1 + 4) + 1
 
@@ -285,8 +285,8 @@ def test_selection_rule_draws_the_line_where_it_is_told_to():
 
 def test_unresampled_fits_have_no_variance():
     X, y = linear_rows()
-    rival = FrozenEstimator(Ridge().fit(*linear_rows(seed=1)))
-    search = small(Ridge(), {"alpha": [1, 9]}, opponents=rival, resampling=None)
+    opponent = FrozenEstimator(Ridge().fit(*linear_rows(seed=1)))
+    search = small(Ridge(), {"alpha": [1, 9]}, opponents=opponent, resampling=None)
     results = search.fit(X, y).cv_results_
     assert search.resampling_ is None
     assert_allclose(results["mean_test_bias2"], results["mean_test_ordinary_loss"])

@@ -62,11 +62,11 @@ def test_a_trial_of_the_true_game_matches_grid_search_and_a_loop(monkeypatch):
         np.random.default_rng(3).permutation(len(y)), [60, 120, 170]
     )
     estimator, parameter, values = true_game.MODELS["ridge"]
-    plain, rival = (
+    plain, opponent = (
         GridSearchCV(estimator, {parameter: values}).fit(X[rows], y[rows])
         for rows in (ours, theirs)
     )
-    losses = [(search.predict(X[rest]) - y[rest]) ** 2 for search in (plain, rival)]
+    losses = [(search.predict(X[rest]) - y[rest]) ** 2 for search in (plain, opponent)]
     reward = 9 * y.var()
     earned = sum(
         reward - own for own, other in zip(*losses, strict=True) if own < other

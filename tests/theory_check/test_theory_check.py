@@ -57,8 +57,8 @@ def test_both_payoffs_match_their_definitions(normal):
     meetings = ((2 - own) * (own < other))[~np.eye(150, dtype=bool)]
     assert check.payoffs[0, 3] == pytest.approx(meetings.mean(axis=0) @ weights)
     x, t = POINTS[:, 0], np.array(VALUES)[:, None, None]
-    rival = t[:, 0] * x, 1 - t[:, 0]
-    true = interim.expected_payoff(t * x, 1 - t, [rival], reward=2) @ weights
+    opponent = t[:, 0] * x, 1 - t[:, 0]
+    true = interim.expected_payoff(t * x, 1 - t, [opponent], reward=2) @ weights
     assert_allclose(check.predicted_payoffs, true, rtol=0.015)
     assert_allclose(check.predicted_payoffs, check.payoffs, rtol=0.015)
 
@@ -83,8 +83,8 @@ def test_the_assumptions_hold_where_they_are_built_in(normal):
     bias2, total = points.bias**2, points.bias**2 + points["std"] ** 2
 
     def payoff(bias2, total):
-        rival = points.bias, points["std"]
-        return interim.expected_payoff(bias2**0.5, (total - bias2) ** 0.5, [rival])
+        opponent = points.bias, points["std"]
+        return interim.expected_payoff(bias2**0.5, (total - bias2) ** 0.5, [opponent])
 
     for name, step in {
         "payoff_by_bias2": (1e-6, 0),
