@@ -102,7 +102,8 @@ MAIN = [
     ]
     for model in ("ridge", "booster")
 ]
-#: These were fixed before they were first run.
+#: These were fixed before they were first run. The large one then led to the second
+#: booster, which none of the others has rows enough for.
 MORE = [
     ("zero-inflated", 1000, "booster"),
     ("heavy-tailed", 1000, "booster"),
@@ -332,6 +333,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", default=[*PARTS, "timings"])
+    add("--cases", default="", help="any part of a population's name")
     add("--trials", type=int, default=30)
     add("--first-seed", type=int, default=10_000)
     add("--n-jobs", type=int, default=2)
@@ -345,7 +347,7 @@ def main():
             timings()
             continue
         play, cases, report = PARTS[part]
-        trials = run(play, cases, options)
+        trials = run(play, [c for c in cases if options.cases in c[0]], options)
         if options.save:
             options.save.mkdir(parents=True, exist_ok=True)
             trials.to_csv(options.save / f"{part}.csv", index=False)

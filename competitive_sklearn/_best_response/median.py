@@ -10,8 +10,11 @@ from .._rules.responses import Floats
 from .features import Encoder
 from .smooth import Smooth
 
-#: The smooth part learns from this many rows at most.
-SMOOTH_ROWS = 5000
+#: The smooth part and the boosters learn from this many rows at most.
+SMOOTH_ROWS, BOOSTED_ROWS = 5000, 40_000
+#: Beyond this many rows a second booster joins in. It starts afresh, and so finds sharp
+#: steps without the smooth fit's ripples around them.
+MANY_ROWS = 2000
 
 
 def rounded(values: Floats) -> Floats:
@@ -50,22 +53,22 @@ class MedianModel(BaseEstimator):
         X, y, weights = self.encoder_(X)[rows], y[rows], weights[rows]
         some = slice(SMOOTH_ROWS)
         self.smooth_ = Smooth(X[some], y[some], weights[some])
+        X, y, weights = X[:BOOSTED_ROWS], y[:BOOSTED_ROWS], weights[:BOOSTED_ROWS]
         middle = self.smooth_(X)[0]
         # More rows can bear larger trees and longer steps.
-        growth = np.clip(len(y) / 1000, 1, 10) ** 0.5
-        self.booster_ = HistGradientBoostingRegressor(
+        growth, many = np.clip(len(y) / 1000, 1, 6) ** 0.5, len(y) > MANY_ROWS
+        booster = HistGradientBoostingRegressor(
             loss="absolute_error",
             learning_rate=0.12 * growth**0.5,
-            max_iter=40,
+            max_iter=70 if many else 40,
             max_leaf_nodes=int(10 * growth),
-            min_samples_leaf=10,
+            min_samples_leaf=30 if many else 10,
             early_stopping=False,
             random_state=self.random_state,
         )
-        equal = (weights == weights[0]).all()
-        self.booster_.fit(
-            np.c_[X, middle], y - middle, None if equal else weights / weights.mean()
-        )
+        weights = None if (weights == weights[0]).all() else weights / weights.mean()
+        self.booster_ = clone(booster).fit(np.c_[X, middle], y - middle, weights)
+        self.afresh_ = booster.fit(X, y, weights) if many and X.size else None
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -74,6 +77,8 @@ class MedianModel(BaseEstimator):
         X = self.encoder_(np.empty((np.shape(X)[0], 0)) if self.steps is None else X)
         middle, size = self.smooth_(X)
         boosted = middle + self.booster_.predict(np.c_[X, middle])
+        if self.afresh_ is not None:
+            boosted = (boosted + self.afresh_.predict(X)) / 2
         return np.c_[middle, boosted, size] * self.unit_ + [
             self.origin_,
             self.origin_,

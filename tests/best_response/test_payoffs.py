@@ -178,3 +178,13 @@ def test_copies_of_a_row_do_not_vouch_for_each_other():
     )
     assert model.policy_ == "none"
     assert model.results_.loss_increase.min() > -0.3
+
+
+def test_with_many_rows_it_finds_sharp_steps(full_boosting):
+    def steps(n_rows, seed=0):
+        X, y = normal(n_rows, seed)
+        return X, 10 * (X[:, 0] > 0) * (X[:, 1] > 0.5) + y - X @ [2, -1]
+
+    X, y = steps(5000, seed=1)
+    model = quick(opponents=[]).fit(*steps(4200))
+    assert np.median(abs(model.predict(X) - y)) < 0.75  # the noise alone leaves 0.67
