@@ -66,9 +66,9 @@ class MedianModel(BaseEstimator):
             early_stopping=False,
             random_state=self.random_state,
         )
-        weights = None if (weights == weights[0]).all() else weights / weights.mean()
-        self.booster_ = clone(booster).fit(np.c_[X, middle], y - middle, weights)
-        self.afresh_ = booster.fit(X, y, weights) if many and X.size else None
+        uneven = weights / weights.mean() if np.ptp(weights) else None
+        self.booster_ = clone(booster).fit(np.c_[X, middle], y - middle, uneven)
+        self.afresh_ = booster.fit(X, y, uneven) if many and X.size else None
         return self
 
     def predict(self, X: Any) -> Floats:
