@@ -18,10 +18,11 @@ class ResponseSummary(Printable):
         table, base = self.table, self.table.payoff["none"]
         plain = f"{table.market_share['none']:.1%}"
         chosen = table.loc[self.policy]
+        gain = f"{chosen.gain / base:+.1%}" if base > 0 else show_value(chosen.gain)
         sentence = (
             f"The policy '{self.policy}' wins {chosen.market_share:.1%} of the customers, "
-            f"where the wrapped model wins {plain}. The loss changes by "
-            f"{chosen.loss_increase:+.1%}."
+            f"where the wrapped model wins {plain}. The payoff changes by {gain}"
+            f"{' a customer' * int(base <= 0)}, and the loss by {chosen.loss_increase:+.1%}."
         )
         if self.policy == "none":
             sentence = (
@@ -41,7 +42,7 @@ class ResponseSummary(Printable):
             "change in loss": [f"{rise:+.1%} ± {error:.1%}" for rise, error in rises],
         }
         note = (
-            "± is a standard error. These are out-of-fold figures, and resampled "
-            "opponents are easier to beat than real ones: compare_tuning gives a verdict."
+            "± is a standard error. The policy was chosen on these out-of-fold figures, "
+            "which flatter it: compare_tuning gives a verdict."
         )
         return [sentence, pd.DataFrame(shown), note]

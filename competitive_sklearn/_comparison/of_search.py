@@ -16,7 +16,7 @@ from .._rules.responses import Floats
 from .._search.inputs import SearchInputs
 from .._search.ordinary import fit_ordinarily
 from .._search.selection import best_of
-from .._search.summary import both_choices
+from .._search.summary import about_cap, both_choices
 from .._search.table import Mask
 from .arena import Arena, ByFold, on_whole_folds, predict
 from .choosing import REWARDS, choice_at, payoffs_at, rate
@@ -199,7 +199,7 @@ class SearchComparer:
                 f"{self.stand_ins[1].count(self.chosen)} made the same one."
             )
         response = self._response() if self.arena.can_respond else None
-        return report(
+        found = report(
             self.search,
             self.arena,
             columns,
@@ -208,4 +208,7 @@ class SearchComparer:
             note,
             sweep,
             self.metric,
+        )
+        return replace(
+            found, verdict=" ".join([found.verdict, *about_cap(self.search)])
         )

@@ -228,7 +228,9 @@ def _verdict(
     plain, own = means.get("ordinary_loss", (0, 0))
     if plain > 0:
         more = "more" if own >= plain else "less"
-        words += f", with {abs(own / plain - 1):.1%} {more} ordinary loss"
+        words += (
+            f", with {abs(own / plain - 1):.1%} {more} ordinary loss on these folds"
+        )
     if response is not None and found.low > 0:
         words += (
             f". If an opponent {response.deed}, the share is {share_left:.1%} and the "

@@ -87,9 +87,10 @@ class FoldCutter:
 def warn_too_small(errors: Sequence[Exception]) -> None:
     """Warn once of the outer folds that could not choose, given each one's error."""
     if errors:
+        cause = str(errors[0]).strip().rpartition("\n")[2]
         message = (
             f"In {len(errors)} of the outer folds the rows are too few to choose on, "
-            f"so these count as no gain. Use a cv with more folds.\n{errors[0]}"
+            f"so these count as no gain. Use a cv with more folds.\n{cause}"
         )
         warnings.warn(message, CompetitionWarning, stacklevel=5)
 

@@ -321,7 +321,8 @@ class CompetitiveScorer(BaseEstimator):
         )
         if not played.any():
             raise ValueError(
-                "No scored row has both a label and every logged prediction."
+                "No scored row has both a label and every logged prediction. Use a cv "
+                "that puts such rows in every test fold, such as a shuffled one."
             )
         if trained:
             played = played & ~np.isnan(faced.predictions[0, 0, :, 0])

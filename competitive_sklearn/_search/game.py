@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.contest import COST, PAYOFF
+from .._engine.contest import BIAS2, COST, PAYOFF
 from .._engine.log import redraw_warnings
 from .._engine.market import Market
 from .._engine.player import Player
@@ -90,6 +90,7 @@ def play(
         else:
             board.play(np.flatnonzero(playing))
         measures, n_played = board.measures, board.n_played
+        measures[BIAS2, n_played < min(game.n_resamples, 2)] = np.nan
         working, dropped, eligible = _standing(
             player, n_played, game, ordinary, eligible
         )

@@ -39,8 +39,9 @@ def readable(table: pd.DataFrame, reward: float) -> pd.DataFrame:
     if reward > 0:  # under other rules a payoff is money
         units["payoff"] = reward, " of the reward"
     if (loss := table[CHOICES[0]].get("ordinary_loss", 0)) > 0:
-        losses = ["ordinary_loss", "bias2", "variance"]
-        units |= dict.fromkeys(losses, (loss, " of the monopoly's loss"))
+        units["ordinary_loss"] = loss, " of the monopoly's"
+    if (loss := table[CHOICES[0]].reindex(parts := ["bias2", "variance"]).sum()) > 0:
+        units |= dict.fromkeys(parts, (loss, " of the monopoly's two parts"))
     shown = table.copy()
     for name in shown.index.intersection(units):
         shown.loc[name] = (table.loc[name] / units[name][0]).map("{:.1%}".format)
@@ -92,9 +93,7 @@ def summarise(search: Any) -> Summary:
         indices = both_choices(search)[0]
         names = ["market_share", "payoff", "win_rate", "tie_rate", metric]
         names += ["ordinary_loss", "bias2", "variance"]
-        note = " ".join(
-            [*_about_choice(search, *indices), *_about_cap(search, *indices)]
-        )
+        note = " ".join([*_about_choice(search, *indices), *about_cap(search)])
     rows = {name: results[f"mean_test_{name}"][indices] for name in names}
     table = side_by_side([results["params"][i] for i in indices], rows)
     return Summary(table, note, search.reward_)
@@ -119,8 +118,8 @@ def _about_choice(search: Any, monopoly: int, chosen: int) -> list[str]:
     )
     if monopoly == chosen:
         found = [
-            f"Competition does not change the choice, which wins {after:.1%} of the "
-            f"customers{base}."
+            f"{'Within the cap, competition' if about_cap(search) else 'Competition'} does "
+            f"not change the choice, which wins {after:.1%} of the customers{base}."
         ]
     else:
         gain, error = (
@@ -154,9 +153,9 @@ def selection_rule(search: Any) -> SelectionRule | None:
     return rule_of(search.refit, hasattr(search, "equilibrium_"))
 
 
-def _about_cap(search: Any, monopoly: int, chosen: int) -> list[str]:
+def about_cap(search: Any) -> list[str]:
     """Say whether the cap on ordinary loss kept a better-paying candidate out."""
-    results = search.cv_results_
+    results, (monopoly, chosen) = search.cv_results_, both_choices(search)[0]
     if (rule := selection_rule(search)) is None:
         return []
     increase, payoffs = results["loss_increase"], results["mean_test_payoff"]

@@ -59,6 +59,9 @@ def test_finishers_get_the_full_searchs_figures(estimator, grid, data, options):
             results[key][~dropped], full.cv_results_[key][~dropped]
         )
     assert np.isfinite(results["mean_test_payoff"]).all()
+    assert np.array_equal(
+        np.isnan(results["mean_test_variance"]), results["n_resamples"] < 2
+    )
     np.testing.assert_array_equal(
         results["mean_test_score"], full.cv_results_["mean_test_score"]
     )

@@ -47,6 +47,8 @@ def test_the_default_caps_the_rise_in_loss_and_says_what_lifting_it_earns():
     gain = results["mean_test_payoff"][0] / search.best_payoff_ - 1
     rise = np.divide(*results["mean_test_ordinary_loss"]) - 1
     assert f"payoff by {gain:+.1%}, for {rise:.0%} more loss" in note
+    assert note.startswith("Within the cap")
+    assert "ruled out min_samples_leaf=1," in compare_tuning(search, X, zeros).verdict
     search.set_params(refit=SelectionRule()).fit(X, zeros)
     assert search.best_index_ == 0
     assert search.best_score_ == results["mean_test_score"][0]
