@@ -14,7 +14,7 @@ from .market import Market
 from .player import Fits
 
 #: The running counts of one block of rows take about this many bytes.
-COUNT_BYTES = 2**21
+COUNT_BYTES = 2**23
 
 #: The means that a contest gives. "cost" is the money lost on wins whose loss exceeds
 #: a reward that the user set; the payoff includes it. "won_loss" is the loss on the

@@ -12,7 +12,7 @@ from .dataset import Dataset
 #: One candidate's part of a block has at least this many numbers, if there are so many.
 ROW_SPAN = 2**13
 #: A block has about this many numbers, so that it stays in the processor's cache.
-BLOCK = 2**15
+BLOCK = 2**16
 
 # glibc hands each block's memory back to the system, at half the speed of the game, until
 # the process has once freed a larger array. This one is never touched, so it is free.
