@@ -1,7 +1,7 @@
 """Ridge regression for many penalties and many samples, on arrays."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,9 @@ MAX_CONDITION = 1e7
 BLOCK = 2**17
 #: How many numbers the Gram matrices of one batch of samples may hold.
 BATCH = 2**21
+#: Samples share the products of rows that they have in common, if each such set of rows
+#: takes about this many multiplications.
+SHARED_WORK = 2**21
 
 
 def condition_limit(exact: bool, single: bool) -> float:
@@ -42,6 +45,19 @@ class Weighted:
     rows: Indices
     weights: Floats
     scaler_weights: Floats
+
+
+def _overlaps(
+    samples: Sequence[Weighted], at_once: int, n_rows: int
+) -> Iterator[tuple[Indices, Indices]]:
+    """Yield sets of samples, each with the rows that only they have among `at_once` or so."""
+    for batch in np.array_split(np.arange(len(samples)), -(-len(samples) // at_once)):
+        bits, codes = 1 << np.arange(len(batch)), np.zeros(n_rows, dtype=np.uint8)
+        for number, bit in zip(batch, bits.tolist(), strict=True):
+            codes[samples[number].rows] += bit
+        by_code = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum())
+        for code, rows in enumerate(by_code[1:], start=1):
+            yield batch[code & bits > 0], rows
 
 
 @dataclass(frozen=True)
@@ -75,14 +91,30 @@ class RidgeProblem:
         self, samples: Sequence[Weighted], weights: Sequence[Floats], y_origin: Floats
     ) -> Floats:
         """Sum the weighted outer products of ``[X - origin, y - y_origin, 1]``."""
-        p, width = self.X.shape[1], self.X.shape[1] + self.y.shape[1] + 1
+        width = self.X.shape[1] + self.y.shape[1] + 1
         moments = np.zeros((len(samples), width, width))
         step = max(BLOCK // width, 4 * width)
-        for start in range(0, len(self.X), step):
-            X = self.X[start : start + step]
+
+        def centred(rows: Indices | slice) -> Floats:
+            X, y = self.X[rows], self.y[rows]
             block = np.ones((len(X), width))
-            np.subtract(X, self.origin, out=block[:, :p])
-            np.subtract(self.y[start : start + step], y_origin, out=block[:, p:-1])
+            np.subtract(X, self.origin, out=block[:, : X.shape[1]])
+            np.subtract(y, y_origin, out=block[:, X.shape[1] : -1])
+            return block
+
+        n_sharing = min(
+            int(np.log2(len(samples[0].rows) * width**2 / SHARED_WORK + 1)), 8
+        )
+        if min(n_sharing, len(samples)) > 3 and all(
+            (own == 1).all() for own in weights
+        ):
+            for members, rows in _overlaps(samples, n_sharing, len(self.X)):
+                for start in range(0, len(rows), step):
+                    block = centred(rows[start : start + step])
+                    moments[members] += block.T @ block
+            return moments
+        for start in range(0, len(self.X), step):
+            block = centred(slice(start, start + step))
             for total, sample, weight in zip(moments, samples, weights, strict=True):
                 part = slice(*sample.rows.searchsorted((start, start + step)))
                 taken = block.take(sample.rows[part] - start, axis=0)

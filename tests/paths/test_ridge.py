@@ -12,6 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from competitive_sklearn import CompetitiveGridSearchCV
 from competitive_sklearn.paths.matrices import float_matrix
 
 from .reference import (
@@ -277,3 +278,20 @@ def test_sparse_ridge_without_noise_is_close_beside_its_tiny_error(seed):
         np.linalg.norm(expected - other, axis=1) for other in (found, y[120:, None])
     )
     assert (gaps < 0.02 * errors).all()
+
+
+def test_samples_that_share_their_rows_products_give_the_estimators_own_fits():
+    class Generic(Ridge):
+        """No path takes a subclass."""
+
+    X, y = regression(7000, 100)
+    cv = [(np.arange(6900), np.arange(6900, 7000))]
+    fast, plain = (
+        CompetitiveGridSearchCV(kind(), {"alpha": [1, 900]}, cv=cv, n_resamples=7).fit(
+            X, y
+        )
+        for kind in (Ridge, Generic)
+    )
+    assert set(fast.get_paths().resampled) == {"ridge"}
+    for key in ("mean_test_payoff", "mean_test_loss", "mean_test_variance"):
+        assert fast.cv_results_[key] == pytest.approx(plain.cv_results_[key], rel=1e-8)
