@@ -233,7 +233,7 @@ def main():
     add("--cases", nargs="+", default=[""], help="any part of a case's name")
     add("--trials", type=int, default=100)
     add("--first-seed", type=int, default=10_000)
-    add("--scheme", nargs="+", default=["auto"], help="values of `resampling`")
+    add("--scheme", nargs="+", default=["auto"], help="`resampling`, or uncapped")
     add("--n-opponents", type=int, default=1)
     add("--n-jobs", type=int, default=2)
     add("--save", type=Path, help="a folder for each case's trials")
