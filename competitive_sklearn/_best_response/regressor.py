@@ -88,8 +88,8 @@ class BestResponseRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
     >>> X, y = make_friedman1(300, noise=1, random_state=0)
     >>> model = BestResponseRegressor(Ridge(), n_opponents=3, cv=3).fit(X, y)
     >>> shares = model.results_["market_share"]
-    >>> print(0.2 < shares["none"] < 0.3, shares[model.policy_] > 0.5)  # one of four
-    True True
+    >>> print(f"{shares['none']:.0%}", shares[model.policy_] > 0.5)
+    27% True
     """
 
     def __init__(
